@@ -1,0 +1,1 @@
+"""Prefect flows: schedules and retries around rarefit's use cases."""

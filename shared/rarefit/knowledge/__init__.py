@@ -1,0 +1,1 @@
+"""The knowledge base: what each candidate scored on each known dataset."""

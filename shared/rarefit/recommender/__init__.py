@@ -1,0 +1,1 @@
+"""Rank candidates for a dataset from the knowledge base."""

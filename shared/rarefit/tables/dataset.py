@@ -1,0 +1,81 @@
+"""A labelled table, ready to learn from."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from rarefit.tables.schema import Floats, Integers, Label, Schema
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are not features, and which label is the one to find."""
+
+    target: str
+    positive: Label | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    drop: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    roles: Roles
+    schema: Schema
+    values: Floats
+    y: Integers  # positions in `classes`
+    classes: tuple[Label, ...]  # commonest first, except that the positive class is always last
+    groups: Integers | None = None
+    times: Floats | None = None
+    weights: Floats | None = None
+    notes: tuple[str, ...] = ()  # what was noticed or set aside, as sentences for the user
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def positive(self) -> Label:
+        return self.classes[-1]
+
+    @cached_property
+    def class_counts(self) -> Integers:
+        return np.bincount(self.y, minlength=len(self.classes))
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of everything that learning sees."""
+        digest = hashlib.sha256(repr((self.schema, self.classes)).encode())
+        for part in (*self.values.T, self.y, self.groups, self.times, self.weights):
+            digest.update(b"-" if part is None else np.ascontiguousarray(part).data)
+        return digest.hexdigest()
+
+    def take(self, rows: Integers) -> Self:
+        return replace(
+            self,
+            values=self.values[rows],
+            y=self.y[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+    def summary(self) -> dict[str, Any]:
+        counts = self.class_counts
+        return {
+            "name": self.name,
+            "rows": len(self),
+            "target": self.roles.target,
+            "positive": self.positive,
+            "imbalance_ratio": round(float(counts.max() / max(counts.min(), 1)), 2),
+            "classes": [
+                {"label": label, "rows": int(rows)}
+                for label, rows in zip(self.classes, counts, strict=True)
+            ],
+            "columns": [{"name": c.name, "kind": c.kind} for c in self.schema.columns],
+            "notes": list(self.notes),
+        }
