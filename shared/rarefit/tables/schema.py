@@ -1,10 +1,13 @@
 """What a model knows of its input columns."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rarefit.tables.spellings import Vocabulary
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -19,6 +22,23 @@ class Column:
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()  # of a category: commonest first, ties in text order
+    # How the training file wrote `1,234` and `01/02/2024`, for later cells that could be read both
+    # ways. Notation is no part of a dataset's identity, so these stay out of `repr` and `==`.
+    decimal_mark: str | None = field(default=None, repr=False, compare=False)
+    day_first: bool | None = field(default=None, repr=False, compare=False)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.levels)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "levels": list(self.levels),
+            "decimal_mark": self.decimal_mark,
+            "day_first": self.day_first,
+        }
 
 
 @dataclass(frozen=True)
@@ -34,3 +54,10 @@ class Schema:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"columns": [column.to_json() for column in self.columns]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(tuple(Column(**c | {"levels": tuple(c["levels"])}) for c in stored["columns"]))

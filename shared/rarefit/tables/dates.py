@@ -1,0 +1,91 @@
+"""Dates as people write them, as seconds since 1970. A time with no zone is taken as UTC."""
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime
+
+from rarefit.tables.spellings import MISSING_WORDS
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for spelling in (name, name[:3], name[:4])
+}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_WRITTEN = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?,?"
+    r"(?:\2| ) ?(\d{1,4})"
+    r"(?:,?[ t](\d{1,2})(:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d\d)?)?",
+    re.A,
+)
+
+
+def seconds_of(moment: date) -> float:
+    if not isinstance(moment, datetime):
+        moment = datetime(moment.year, moment.month, moment.day)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def readings(text: str) -> dict[bool, float]:
+    """The moment that `text` is with the day first (True) and the month first (False)."""
+    if _ISO.match(text):
+        with suppress(ValueError):
+            return dict.fromkeys((True, False), seconds_of(datetime.fromisoformat(text)))
+    if not (parts := _WRITTEN.fullmatch(text.lower())):
+        return {}
+    first, separator, second, third, hour, minutes, half, zone = parts.groups()
+    if len(first) == 4 and first.isdigit():
+        orders = [(first, _MONTHS.get(second, second), third)] * 2
+    elif first in _MONTHS:
+        orders = [(third, _MONTHS[first], second)] * 2
+    elif second in _MONTHS:
+        orders = [(third, _MONTHS[second], first)] * 2
+    elif separator == " " or (len(third) == 2 and separator != "/" and len(first + second) < 4):
+        return {}  # more likely a version, such as 1.2.10
+    else:
+        orders = [(third, second, first), (third, first, second)]
+    hours = int(hour or 0) % 12 + 12 * (half == "pm") if half else int(hour or 0)
+    clock = f"{hours:02}{minutes or ':00'}{zone if zone and zone[0] in '+-' else ''}"
+    found = {}
+    for day_first, (year, month, day) in zip((True, False), orders, strict=True):
+        if len(year) == 2:
+            year = ("20" if year < "69" else "19") + year  # as POSIX has it
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{clock}")
+            found[day_first] = seconds_of(moment)
+    return found
+
+
+def read_date(text: str, day_first: bool | None) -> float:
+    """Read trimmed text. `day_first` settles `01/02/2024`, which is refused without it."""
+    if text.lower() in MISSING_WORDS:
+        return math.nan
+    found = readings(text)
+    if day_first is not None and day_first in found:
+        return found[day_first]
+    if not found:
+        problem = "is not a date"
+    elif day_first is not None:
+        problem = f"does not have the {'day' if day_first else 'month'} first, as other dates do"
+    elif len(set(found.values())) > 1:
+        problem = "could have the day or the month first, and no other date shows which"
+    else:
+        return next(iter(found.values()))
+    raise ValueError(f"{problem}. Write dates as 2024-12-31")
+
+
+def shown_day_first(texts: Iterable[str]) -> bool | None:
+    """Whether the day comes first, going by the first date that can be read only one way."""
+    dotted = False
+    for text in texts:
+        found = readings(text)
+        if len(found) == 1:
+            return next(iter(found))
+        dotted = dotted or (len(set(found.values())) == 2 and "." in text[:3])
+    return True if dotted else None  # no country writes month.day.year

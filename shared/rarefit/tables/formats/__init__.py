@@ -1,0 +1,1 @@
+"""One module for each file format, each turning a stream into batches of columns."""

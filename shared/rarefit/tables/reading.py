@@ -1,0 +1,116 @@
+"""Read whole columns: `meaning` applied to each distinct cell, or pyarrow where that is equal."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rarefit.tables.dates import shown_day_first
+from rarefit.tables.meaning import MEANINGS, bad_cell
+from rarefit.tables.numerals import shown_decimal_mark
+from rarefit.tables.schema import Column, Floats
+from rarefit.tables.spellings import MISSING_WORDS, text_of
+from rarefit.tables.table import Cells, Coded, Table, as_floats
+
+_GLANCE = 100
+
+
+def with_notation(column: Column, cells: Cells, table: Table) -> Column:
+    """`column`, with the decimal mark or order of dates that these cells are written in."""
+    if column.kind == "category" or cells.declared in ("number", "date"):
+        return column
+    if column.kind == "number":
+        return replace(column, decimal_mark=_decimal_mark(cells, table, column.decimal_mark))
+    if _quick_dates(cells) is not None:
+        return column
+    shown = shown_day_first(cells.coded.texts)
+    return column if shown is None else replace(column, day_first=shown)
+
+
+def _decimal_mark(cells: Cells, table: Table, known: str | None) -> str | None:
+    head = [text_of(cell) for cell in cells.first(_GLANCE)]
+    commas = any("," in text for text in head)
+    if table.delimiter in (",", "") and not commas and table.decimal_mark != ",":
+        return "."
+    if shown := shown_decimal_mark(head) or table.decimal_mark:
+        return shown
+    if shown := shown_decimal_mark(text for text in cells.coded.texts if not text.isdigit()):
+        return shown
+    if table.delimiter != ";" and not any("," in text for text in cells.coded.texts):
+        return "."
+    return known or ("." if table.delimiter in (",", "") else None)
+
+
+def read_column(column: Column, cells: Cells, out: Floats | None = None) -> Floats:
+    """A column of the values matrix, but for infinities, which are still there."""
+    out = np.empty(len(cells)) if out is None else out
+    if column.kind == "number" and read_quickly(cells, column.decimal_mark, out):
+        return out
+    if column.kind == "date" and (moments := _quick_dates(cells)) is not None:
+        return np.divide(as_floats(moments.cast(pa.int64()), out), 1e6, out=out)
+    coded, meaning = cells.coded, MEANINGS[column.kind]
+    values = np.empty(len(coded.cells))
+    for code, cell in enumerate(coded.cells):
+        try:
+            values[code] = meaning(column, cell)
+        except ValueError as problem:
+            row = cells.row_number(int(np.argmax(coded.codes == code)))
+            raise bad_cell(cells.name, row, cell, problem) from None
+    return np.take(values, coded.codes, out=out, mode="clip")
+
+
+def read_quickly(cells: Cells, decimal_mark: str | None, out: Floats) -> bool:
+    """Fill `out` if the column is plain numbers throughout; say whether it was."""
+    if isinstance(cells.data, np.ndarray):
+        out[:] = cells.data
+        return True
+    if isinstance(cells.data, Coded):
+        return False
+    if cells.declared == "number":
+        as_floats(cells.data, out)
+        return True
+    if not cells.is_arrow_text:
+        return False
+    text = cells.data
+    if decimal_mark != ".":
+        if pc.any(pc.match_substring(text, "." if decimal_mark else ",")).as_py():
+            return False
+        if decimal_mark is None and pc.any(pc.match_substring(text, ".")).as_py():
+            return False
+        text = pc.replace_substring(text, ",", ".")
+    numbers = _cast(text, pa.float64())
+    if numbers is not None:
+        as_floats(numbers, out)
+    return numbers is not None
+
+
+def _quick_dates(cells: Cells) -> pa.ChunkedArray | None:
+    if cells.declared == "date":
+        return cells.data
+    return _cast(cells.data, pa.timestamp("us")) if cells.is_arrow_text else None
+
+
+def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    # A cast goes on to the end after a failure, so a short one goes first.
+    with suppress(pa.ArrowInvalid):
+        text[:_GLANCE].cast(kind)
+        return text.cast(kind)
+    with suppress(pa.ArrowInvalid):
+        _without_missing_words(text[:_GLANCE]).cast(kind)
+        return _without_missing_words(text).cast(kind)
+    return None
+
+
+def _without_missing_words(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = pc.ascii_trim_whitespace(text)
+    missing = pc.is_in(pc.ascii_lower(text), value_set=_arrow_words(sorted(MISSING_WORDS)))
+    return pc.if_else(missing, pa.nulls(1, text.type)[0], text)
+
+
+def _arrow_words(words: list[str]) -> pa.Array:
+    """Like `pa.array` for ASCII words, without its import of pandas."""
+    offsets = np.cumsum([0, *map(len, words)], dtype=np.int32)
+    content = pa.py_buffer("".join(words).encode())
+    return pa.StringArray.from_buffers(len(words), pa.py_buffer(offsets), content)

@@ -1,0 +1,97 @@
+"""When two cells, or two names, are the same word."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+# These mean "no value" among numbers and dates. Among words they may be a region or a plan.
+MISSING_WORDS = frozenset(
+    {"", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "-", ".", "\\n"}
+)
+YES_AND_NO = frozenset({"y", "n", "yes", "no", "t", "f", "true", "false"})
+
+_PADDED_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]([0-9]+)")
+
+
+def text_of(cell: Any) -> str:
+    """A cell as a word: trimmed, with `1.0` as `1`, and empty if the cell is blank."""
+    if isinstance(cell, str):
+        text = cell.strip()
+        if text.endswith(".0") and _PADDED_FRACTION.fullmatch(text):
+            return text[:-2]
+        return "" if text == "?" else text
+    if isinstance(cell, float | np.floating):
+        return "" if cell != cell else str(int(cell) if cell.is_integer() else cell)
+    return "" if cell is None else str(cell)
+
+
+def folded(text: str) -> str:
+    """What is left of a word without its letter case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def _loosely(text: str) -> str:
+    if number := _PADDED_FRACTION.fullmatch(text):
+        return f"{number[1]}.{number[2].rstrip('0')}".rstrip(".")
+    word = folded(text)
+    return {"true": "1", "false": "0"}.get(word, word)
+
+
+class Vocabulary:
+    """Finds a word among known ones: as spelled, or else as the only one that it resembles."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.exact = {word: position for position, word in enumerate(words)}
+        self._loose: dict[str, int | None] | None = None
+
+    def find(self, text: str) -> int | None:
+        if (position := self.exact.get(text)) is not None:
+            return position
+        if self._loose is None:
+            loose: dict[str, int | None] = {}
+            for word, position in self.exact.items():
+                key = _loosely(word)
+                loose[key] = None if key in loose else position
+            self._loose = loose
+        return self._loose.get(_loosely(text))
+
+
+def usual_spellings(counts: dict[str, int]) -> dict[str, str]:
+    """Map each word to the commonest way of writing it, so that `Web` and `web` are one."""
+    keys = {word: folded(word) for word in counts}
+    # In a column of short codes, such as the genotypes `Aa` and `aa`, the case is the meaning.
+    if all(len(word) <= 2 for word in counts) and not YES_AND_NO.issuperset(keys.values()):
+        return {word: word for word in counts}
+    usual: dict[str, str] = {}
+    for word in commonest_first(counts):
+        usual.setdefault(keys[word], word)
+    return {word: usual[key] for word, key in keys.items()}
+
+
+def commonest_first(counts: dict[str, int]) -> list[str]:
+    return sorted(sorted(counts), key=counts.__getitem__, reverse=True)
+
+
+def quoted(cell: Any) -> str:
+    """A user's value for a message: short, and with no control characters."""
+    text = repr(cell.item() if isinstance(cell, np.generic) else cell)
+    return text if len(text) <= 80 else f"{text[:76]}...{text[-1]}"
+
+
+def listed(cells: Iterable[Any], most: int = 8) -> str:
+    cells = list(cells)
+    shown = ", ".join(map(quoted, cells[:most]))
+    return shown if len(cells) <= most else f"{shown} and {len(cells) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def nearest(word: str, words: Sequence[str], cutoff: float = 0.6) -> list[str]:
+    by_key = {folded(known)[:80]: known for known in words}
+    return [by_key[key] for key in get_close_matches(folded(word)[:80], by_key, cutoff=cutoff)]

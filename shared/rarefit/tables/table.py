@@ -1,0 +1,175 @@
+"""A table as it was read, before any cell is given a meaning."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rarefit.tables.numerals import shown_decimal_mark
+from rarefit.tables.schema import Integers
+from rarefit.tables.spellings import text_of
+
+# What the source says that a column holds. Text files say nothing.
+Declared = Literal["nothing", "text", "category", "number", "date"]
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column as its distinct cells, and each row's position among them."""
+
+    cells: list[Any]
+    codes: NDArray[np.integer]
+
+    @classmethod
+    def of(cls, cells: Iterable[Any]) -> Self:
+        seen: dict[tuple[type, Any], int] = {}  # with the type, since True == 1
+        codes = [seen.setdefault((type(cell), cell), len(seen)) for cell in cells]
+        return cls([cell for _, cell in seen], np.array(codes, dtype=np.int64))
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [text_of(cell) for cell in self.cells]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """The number of rows that hold each word, blanks aside."""
+        counts: dict[str, int] = {}
+        rows = np.bincount(self.codes, minlength=len(self.cells)).tolist()
+        for text, count in zip(self.texts, rows, strict=True):
+            if text and count:
+                counts[text] = counts.get(text, 0) + count
+        return counts
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One column."""
+
+    name: str
+    data: Any  # a numpy array of numbers, a pyarrow ChunkedArray, or Coded
+    declared: Declared = "nothing"
+    row_numbers: Sequence[int] | Integers | None = None  # for messages, if not 1, 2, 3...
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    @property
+    def is_arrow_text(self) -> bool:
+        return isinstance(self.data, pa.ChunkedArray) and self.data.type in _TEXT_TYPES
+
+    @cached_property
+    def coded(self) -> Coded:
+        if isinstance(self.data, Coded):
+            return self.data
+        if isinstance(self.data, np.ndarray):
+            distinct, codes = np.unique(self.data, return_inverse=True)
+            return Coded(distinct.tolist(), codes)
+        if not len(self):
+            return Coded.of([])
+        chunks = pc.dictionary_encode(self.data, null_encoding="encode").chunks
+        codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in chunks])
+        return Coded(chunks[-1].dictionary.to_pylist(), codes)
+
+    def first(self, rows: int) -> list[Any]:
+        if isinstance(self.data, Coded):
+            return [self.data.cells[code] for code in self.data.codes[:rows]]
+        head = self.data[:rows]
+        return list(head.tolist() if isinstance(head, np.ndarray) else head.to_pylist())
+
+    def row_number(self, position: int) -> int:
+        return position + 1 if self.row_numbers is None else int(self.row_numbers[position])
+
+    def take(self, rows: Integers) -> Self:
+        if isinstance(self.data, Coded):
+            used, codes = np.unique(self.data.codes[rows], return_inverse=True)
+            data = Coded([self.data.cells[code] for code in used], codes)
+        elif isinstance(self.data, np.ndarray):
+            data = self.data[rows]
+        else:
+            buffers = [None, pa.py_buffer(rows)]
+            data = self.data.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers))
+        numbers = rows + 1 if self.row_numbers is None else np.asarray(self.row_numbers)[rows]
+        return replace(self, data=data, row_numbers=numbers)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: list[Cells]
+    delimiter: str = ""  # of a text file; it hints at the decimal mark
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    @property
+    def names(self) -> list[str]:
+        return [cells.name for cells in self.columns]
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """The decimal mark that the first rows show, in whichever column."""
+        rows = max(5, 2_000 // len(self.columns))
+        texts = (cells for cells in self.columns if cells.declared == "nothing")
+        return shown_decimal_mark(text_of(cell) for cells in texts for cell in cells.first(rows))
+
+    def take(self, rows: Integers) -> Self:
+        return replace(self, columns=[cells.take(rows) for cells in self.columns])
+
+
+_TEXT_TYPES = (pa.string(), pa.large_string())
+
+
+def arrow_cells(name: str, data: pa.ChunkedArray) -> Cells:
+    """A column of a typed source, such as Parquet."""
+    kind, types = data.type, pa.types
+    if types.is_dictionary(kind):
+        return Cells(name, data.cast(kind.value_type), "category")
+    if types.is_boolean(kind):
+        return Cells(name, data, "category")
+    if types.is_integer(kind) or types.is_floating(kind):
+        return Cells(name, data, "number")
+    if types.is_decimal(kind):
+        return Cells(name, data.cast(pa.string()).cast(pa.float64()), "number")
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return Cells(name, data.cast(pa.timestamp("us"), safe=False), "date")
+    if types.is_duration(kind):
+        micro = data.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        return Cells(name, as_floats(micro) / 1e6, "number")
+    if kind in _TEXT_TYPES or types.is_string_view(kind):
+        return Cells(name, data if kind in _TEXT_TYPES else data.cast(pa.large_string()), "text")
+    return object_cells(name, data.to_pylist())
+
+
+def object_cells(name: str, cells: Sequence[Any]) -> Cells:
+    """A column of Python values, in which None is missing."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {float}:
+        return Cells(name, np.array(cells, dtype=np.float64), "number")
+    if not all(kind.__hash__ for kind in kinds):
+        cells = [cell if type(cell).__hash__ else str(cell) for cell in cells]
+    return Cells(name, Coded.of(cells), "text" if kinds == {str} else "nothing")
+
+
+def as_floats(data: pa.ChunkedArray, out: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
+    """Arrow numbers with NaN for null. pyarrow's own `to_numpy` would import pandas."""
+    out = np.empty(len(data)) if out is None else out
+    start = 0
+    for chunk in data.cast(pa.float64(), safe=False).chunks:
+        if size := len(chunk):
+            part = out[start : start + size]
+            part[:] = np.frombuffer(chunk.buffers()[1], np.float64, size, chunk.offset * 8)
+            if chunk.null_count:
+                part[as_flags(chunk.is_null())] = np.nan
+            start += size
+    return out
+
+
+def as_flags(flags: pa.Array) -> NDArray[np.bool_]:
+    return np.from_dlpack(flags.cast(pa.uint8())).view(np.bool_)
