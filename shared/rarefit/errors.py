@@ -27,3 +27,15 @@ class UnreadableArtifact(RarefitError):
 
 class Unavailable(RarefitError):
     """A part that the request needs is down; the message names it."""
+
+
+class UnknownKey(RarefitError):
+    """A request with no API key, or with one that is wrong or revoked."""
+
+
+class Forbidden(RarefitError):
+    """A request that is beyond the scope of its API key."""
+
+
+class JobFailed(RarefitError):
+    """A job that ended without a result; the message says why."""

@@ -1,13 +1,15 @@
 """Settings, read from `RAREFIT_*` environment variables."""
 
-from pydantic import PositiveInt
+from pathlib import Path
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
 class Limits(BaseSettings):
     """Sizes past which input is refused before the work or the memory is spent."""
 
-    model_config = SettingsConfigDict(env_prefix="RAREFIT_", frozen=True)
+    model_config = SettingsConfigDict(env_prefix="RAREFIT_", env_ignore_empty=True, frozen=True)
 
     max_upload_bytes: PositiveInt = 2 * 2**30
     max_unpacked_bytes: PositiveInt = 8 * 2**30
@@ -18,3 +20,27 @@ class Limits(BaseSettings):
     max_request_bytes: PositiveInt = 64 * 2**20
     max_json_depth: PositiveInt = 20
     max_queued_jobs: PositiveInt = 1_000
+    max_cell_seconds: float = 600.0  # for one candidate on one fold
+    max_cell_bytes: PositiveInt = 4 * 2**30
+
+
+class Settings(Limits):
+    """Where things are kept, and how the services find and treat each other."""
+
+    home: Path = Field(default_factory=lambda: Path.home() / ".rarefit")
+    database_url: SecretStr | None = None  # SQLite under `home` when unset
+    blob_url: str | None = None  # a folder or an fsspec URL; a folder under `home` when unset
+
+    admin_key: SecretStr | None = None
+    service_key: SecretStr | None = None  # what one service shows another
+    metafeatures_url: str | None = None  # extraction is a function call when unset
+    service_timeout_seconds: PositiveFloat = 60
+
+    # A client may keep a thread waiting this long, and earns time back by sending at this rate.
+    slow_client_seconds: PositiveFloat = 10
+    slow_client_bytes_per_second: PositiveInt = 8 * 2**10
+
+    job_lease_seconds: PositiveFloat = 30
+    job_attempts: PositiveInt = 3
+    job_memory_bytes: PositiveInt = 8 * 2**30
+    shutdown_seconds: NonNegativeFloat = 5  # how long running work may go on after a stop signal
