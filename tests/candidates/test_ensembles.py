@@ -110,10 +110,11 @@ def test_self_paced_samples_are_balanced_and_move_towards_the_rare_class(samples
     assert np.mean(centres[-10:]) > np.mean(centres[:5]) + 0.3
 
 
-def test_each_round_has_fresh_synthetic_rows_with_whole_categories(samples):
+@pytest.mark.parametrize("categorical", [[0], lambda matrix: np.array([0])])
+def test_each_round_has_fresh_synthetic_rows_with_whole_categories(samples, categorical):
     X, y = rare_rows()
     X[:, 0] = np.arange(len(X)) % 3
-    SMOTEBoostClassifier(2, amount=2, categorical_features=[0], random_state=0).fit(X, y)
+    SMOTEBoostClassifier(2, amount=2, categorical_features=categorical, random_state=0).fit(X, y)
     first, second = (rows[len(X) :] for rows, _ in samples)
     assert len(first) == 2 * y.sum()
     assert not np.array_equal(first, second)

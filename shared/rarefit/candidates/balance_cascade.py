@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import Tags, check_scalar
 
 from rarefit.candidates.tree_ensemble import MaxFeatures, Rows, TreeEnsemble, Vote, boost
-from rarefit.scoring.cascade import cascade_scores
+from rarefit.scoring.cascade import Cascade
 from rarefit.tables.schema import Floats, Integers
 
 
@@ -110,4 +110,4 @@ class BalanceCascadeClassifier(TreeEnsemble):
 
     def _scores(self, X: Rows) -> Floats:
         stage_scores = np.column_stack([stage(X)[:, self.rare_] for stage in self.stages_])
-        return cascade_scores(stage_scores, self.thresholds_, self.rare_)
+        return Cascade(self.thresholds_, self.rare_)(stage_scores)

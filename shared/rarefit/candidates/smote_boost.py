@@ -1,6 +1,6 @@
 """SMOTEBoost, of Chawla, Lazarevic, Hall and Bowyer (2003)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -42,8 +42,9 @@ class SMOTEBoostClassifier(TreeEnsemble):
         largest. Choose it on validation data, as in the example.
     k_neighbors : int, default=5
         The neighbours that a row may be paired with, found on standardised columns.
-    categorical_features : sequence of int or None, default=None
-        The positions of the columns that are copied from the seed row, not interpolated.
+    categorical_features : list of int, callable or None, default=None
+        The positions of the columns that are copied from the seed row, not interpolated, or a
+        function from the training matrix to those positions.
     max_depth : int or None, default=3
         The depth of each tree; None for no limit.
     min_samples_leaf : int, default=1
@@ -77,7 +78,7 @@ class SMOTEBoostClassifier(TreeEnsemble):
         *,
         amount: float = 1.0,
         k_neighbors: int = 5,
-        categorical_features: Sequence[int] | None = None,
+        categorical_features: Iterable[int] | Callable[[Rows], Iterable[int]] | None = None,
         max_depth: int | None = 3,
         min_samples_leaf: int = 1,
         max_features: MaxFeatures = 0.3,
@@ -95,7 +96,7 @@ class SMOTEBoostClassifier(TreeEnsemble):
     def _fit(self, X: Rows, y: Integers, random: np.random.RandomState) -> None:
         check_scalar(self.amount, "amount", Real, min_val=0)
         check_scalar(self.k_neighbors, "k_neighbors", Integral, min_val=1)
-        interpolated = self._interpolated_columns()
+        interpolated = self._interpolated_columns(X)
         rare_classes = self._rare_classes(X, y)
 
         def grow(weights: Floats) -> DecisionTreeClassifier:
@@ -113,10 +114,11 @@ class SMOTEBoostClassifier(TreeEnsemble):
 
         self.vote_ = boost(X, y, self.n_estimators, grow)
 
-    def _interpolated_columns(self) -> Rows:
-        interpolated = np.ones(self.n_features_in_, dtype=np.float32)
-        for position in () if self.categorical_features is None else self.categorical_features:
-            last = self.n_features_in_ - 1
+    def _interpolated_columns(self, X: Rows) -> Rows:
+        given = () if self.categorical_features is None else self.categorical_features
+        interpolated = np.ones(X.shape[1], dtype=np.float32)
+        last = X.shape[1] - 1
+        for position in given(X) if callable(given) else given:
             check_scalar(position, "categorical_features", Integral, min_val=0, max_val=last)
             interpolated[position] = 0
         return interpolated

@@ -1,0 +1,120 @@
+"""A trained model: everything between a user's row and its prediction."""
+
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefit.errors import InvalidInput
+from rarefit.scoring.blocks import in_blocks
+from rarefit.scoring.calibration import Calibration
+from rarefit.scoring.decision import Decision
+from rarefit.scoring.reasons import row_reasons
+from rarefit.scoring.scorers import Scorer
+from rarefit.tables.binding import bind_frame
+from rarefit.tables.dataset import Roles
+from rarefit.tables.encoder import Encoder
+from rarefit.tables.schema import Floats, Integers, Label, Schema
+
+_CELLS_IN_A_BLOCK = 2**18  # encoding can make a table tens of times wider
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    candidate: str
+    weight: float
+    calibration: Calibration
+    scorer: Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Out-of-fold probabilities, for curves and for choosing a threshold again."""
+
+    probabilities: Floats
+    y: Integers
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A calibrated blend of members, and the decision that turns probabilities into labels.
+
+    `predict`, `predict_proba` and `explain` take a DataFrame by its column names or an array by
+    position, and speak in sorted label order, as scikit-learn does. `probabilities` and `reasons`
+    take a values matrix, and speak in the order of `classes`, where the positive class is last.
+    """
+
+    schema: Schema
+    encoder: Encoder
+    classes: tuple[Label, ...]
+    roles: Roles
+    members: tuple[Member, ...]
+    calibration: Calibration
+    decision: Decision
+    held_out: HeldOut
+    reference: Floats  # a few made-up typical rows, as a values matrix
+    report: dict[str, Any]
+
+    def __repr__(self) -> str:
+        candidates = [member.candidate for member in self.members]
+        return f"Model(target={self.roles.target!r}, positive={self.classes[-1]!r}, {candidates=})"
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted."""
+        return np.sort(np.array(self.classes))
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which the positive class is predicted; None with more classes."""
+        return self.decision.threshold
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """A label for each row."""
+        return np.array(self.classes)[self.decision(self.probabilities(self._bind(X)))]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Calibrated probabilities, with a column for each label in `classes_`."""
+        return self.probabilities(self._bind(X))[:, np.argsort(np.array(self.classes))]
+
+    def explain(self, X: Any, top: int = 3) -> list[list[dict[str, Any]]]:
+        """For each row, the `top` columns that move its probability most, largest first.
+
+        Each reason has a `column`, the row's `value`, and its `effect`: how much higher the
+        probability is than with a typical value in that column. The probability is that of the
+        positive class or, with more than two classes, of the predicted one.
+        """
+        return self.reasons(self._bind(X), top)
+
+    def probabilities(self, values: Floats) -> Floats:
+        if not len(values):
+            return np.empty((0, len(self.classes)))
+        return in_blocks(self._blend, values, _CELLS_IN_A_BLOCK // values.shape[1])
+
+    def reasons(self, values: Floats, top: int = 3) -> list[list[dict[str, Any]]]:
+        if top < 1:
+            raise InvalidInput(f"Cannot give {top} reasons for a row. Ask for at least 1.")
+        binary = len(self.classes) == 2
+        explained = [1] * len(values) if binary else self.decision(self.probabilities(values))
+        return [
+            row_reasons(partial(self._probability, of), row, self.reference, self.schema, top)
+            for row, of in zip(values, explained, strict=True)
+        ]
+
+    def _probability(self, of: int, values: Floats) -> Floats:
+        return self.probabilities(values)[:, of]
+
+    def _blend(self, values: Floats) -> Floats:
+        matrix = self.encoder.transform(values)
+        first, *others = (m.weight * m.calibration(m.scorer(matrix)) for m in self.members)
+        return self.calibration(sum(others, start=first))
+
+    def _bind(self, X: Any) -> Floats:
+        bound = bind_frame(self.schema, X)
+        for warning in bound.warnings:
+            warnings.warn(warning, stacklevel=3)
+        return bound.values
