@@ -13,6 +13,7 @@ class Limits(BaseSettings):
 
     max_upload_bytes: PositiveInt = 2 * 2**30
     max_unpacked_bytes: PositiveInt = 8 * 2**30
+    max_unpack_ratio: PositiveInt = 250  # of a file that unpacks to more than 128 MiB
     max_rows: PositiveInt = 20_000_000
     max_columns: PositiveInt = 10_000
     max_classes: PositiveInt = 100
