@@ -37,6 +37,7 @@ class HeldOut:
     probabilities: Floats
     y: Integers
     weights: Floats
+    entities: Integers  # rows of one group share a number, so that intervals can resample groups
 
 
 @dataclass(frozen=True, eq=False, repr=False)
