@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from rarefit.training.classifier import RarefitClassifier
     from rarefit.usecases.loading import load
 
+__version__ = "0.1.0"
+
 __all__ = [
     "BalanceCascadeClassifier",
     "Client",

@@ -47,6 +47,17 @@ class Dataset:
         return np.bincount(self.y, minlength=len(self.classes))
 
     @cached_property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @cached_property
+    def entities(self) -> Integers:
+        """A number from 0 for each group; without groups, each row is its own."""
+        if self.groups is None:
+            return np.arange(len(self))
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    @cached_property
     def digest(self) -> str:
         """A hash of everything that learning sees."""
         digest = hashlib.sha256(repr((self.schema, self.classes)).encode())

@@ -1,0 +1,73 @@
+"""Split rows into folds that keep entities together and never train on the future."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from rarefit.errors import InvalidInput
+from rarefit.tables.dataset import Dataset
+from rarefit.tables.schema import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Integers
+    test: Integers
+
+
+def make_folds(dataset: Dataset, n_folds: int, seed: int) -> list[Fold]:
+    """Up to `n_folds` folds, each with every class to learn from."""
+    n_folds = max(2, min(n_folds, int(dataset.class_counts.min())))
+    if dataset.times is None:
+        folds = deal_folds(dataset, n_folds, seed)
+    else:
+        folds = _forward(dataset, dataset.times, n_folds)
+    n_classes = len(dataset.classes)
+    folds = [
+        fold
+        for fold in folds
+        if len(fold.test) and np.bincount(dataset.y[fold.train], minlength=n_classes).all()
+    ]
+    if len(folds) < 2 or np.ptp(np.concatenate([dataset.y[fold.test] for fold in folds])) == 0:
+        unit = "groups" if dataset.times is None else "moments"
+        raise InvalidInput(
+            f"The rows of a rare class fall in too few {unit} to both learn from them and test on "
+            f"them. Add rare rows from other {unit}."
+        )
+    return folds
+
+
+def paper_folds(dataset: Dataset, n_folds: int, repeats: int, seed: int) -> list[Fold]:
+    n_folds = min(n_folds, int(dataset.class_counts.min()))
+    splitter = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=repeats, random_state=seed)
+    return [Fold(train, test) for train, test in splitter.split(dataset.y, dataset.y)]
+
+
+def deal_folds(dataset: Dataset, n_folds: int, seed: int) -> list[Fold]:
+    """Deal the groups out like cards, those with most rare rows first."""
+    entities = dataset.entities
+    n_entities = entities.max() + 1
+    rarity = np.argsort(np.argsort(-dataset.class_counts, kind="stable"))[dataset.y]
+    rarest = np.zeros(n_entities, dtype=np.int64)
+    np.maximum.at(rarest, entities, rarity)
+    size = np.bincount(entities[rarity == rarest[entities]], minlength=n_entities)
+    order = np.lexsort((np.random.default_rng(seed).permutation(n_entities), -size, -rarest))
+    hand = np.empty(n_entities, dtype=np.int64)
+    hand[order] = np.arange(n_entities) % n_folds
+    dealt = hand[entities]
+    return [Fold(np.flatnonzero(dealt != i), np.flatnonzero(dealt == i)) for i in range(n_folds)]
+
+
+def _forward(dataset: Dataset, times: Floats, n_folds: int) -> list[Fold]:
+    """Learn from the first two fifths of the positives or more, and test on the stretch after."""
+    moments = times[dataset.y == len(dataset.classes) - 1]
+    cuts = np.unique(np.quantile(moments, np.linspace(0.4, 1, n_folds + 1)[:-1], method="higher"))
+    folds = []
+    for start, stop in pairwise([*cuts, np.inf]):
+        past, present = times < start, (times >= start) & (times < stop)
+        if dataset.groups is not None:
+            past &= ~np.isin(dataset.groups, dataset.groups[present])
+        folds.append(Fold(np.flatnonzero(past), np.flatnonzero(present)))
+    return folds

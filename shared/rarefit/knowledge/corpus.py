@@ -1,0 +1,68 @@
+"""Build the shipped knowledge base from a folder of public datasets."""
+
+import csv
+import random
+from pathlib import Path
+
+from rarefit.candidates.catalogue import PAPER_FINALISTS, Candidate, catalogue
+from rarefit.candidates.presets import ENSEMBLE_PRESETS, NO_RESAMPLER, TUNED_PRESETS
+from rarefit.errors import NotFound
+from rarefit.evaluation.cache import Cache
+from rarefit.evaluation.workers import Workers
+from rarefit.knowledge.bounds import BASE_BOUNDS, GRID_BOUNDS
+from rarefit.knowledge.learning import Learner, Provenance
+from rarefit.knowledge.snapshot import Snapshot
+from rarefit.metafeatures import extraction
+from rarefit.progress import Progress, unreported
+from rarefit.tables.dataset import Roles
+from rarefit.tables.loading import load_dataset
+
+GRID_FAMILIES = 25
+
+# From the rest of the paper's grid: see docs/knowledge-base.md for the evidence.
+FROM_THE_GRID = (
+    "none+LogisticRegression",
+    "none+GaussianNB",
+    "none+SVC",
+    "none+RandomForestClassifier",
+    "none+ExtraTreesClassifier",
+)
+
+
+def shipped_candidates() -> tuple[str, ...]:
+    presets = (Candidate(NO_RESAMPLER, preset).id for preset in ENSEMBLE_PRESETS + TUNED_PRESETS)
+    return (*PAPER_FINALISTS, *presets, *FROM_THE_GRID)
+
+
+def read_manifest(folder: Path, *, grid: bool = False) -> list[dict[str, str]]:
+    """The corpus's tasks or, for the grid, a seeded draw of binary ones from different families."""
+    if not (folder / "manifest.csv").is_file():
+        raise NotFound(f"{folder} is not a corpus: it has no manifest.csv.")
+    tasks = list(csv.DictReader((folder / "manifest.csv").read_text("utf-8").splitlines()))
+    if not grid:
+        return tasks
+    random.Random(0).shuffle(tasks)
+    by_family = {task["family"]: task for task in tasks if task["task"] == "binary"}
+    return list(by_family.values())[:GRID_FAMILIES]
+
+
+def learn_corpus(
+    folder: Path,
+    *,
+    cache: Path | None,
+    grid: bool = False,
+    n_jobs: int | None = None,
+    progress: Progress = unreported,
+) -> Snapshot:
+    """Learn every task with the shipped candidates, or with `grid` a few with the whole catalogue."""
+    tasks = read_manifest(folder, grid=grid)
+    candidates = tuple(catalogue()) if grid else shipped_candidates()
+    entries = []
+    with Workers(n_jobs) as workers:
+        learner = Learner(candidates, workers, Cache(cache), GRID_BOUNDS if grid else BASE_BOUNDS)
+        for done, task in enumerate(tasks):
+            progress(done / len(tasks), task["name"])
+            dataset = load_dataset(folder / f"{task['name']}.parquet", Roles("target"))
+            provenance = Provenance(task["name"], task["family"], task["source"], task["credit"])
+            entries.append(learner.learn(dataset, provenance, unreported))
+    return Snapshot(tuple(entries), extraction.VERSION)

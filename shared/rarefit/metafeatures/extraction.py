@@ -1,0 +1,39 @@
+"""A dataset's meta-features: its shape, quick models' scores, and pymfe's measures."""
+
+import math
+
+from threadpoolctl import threadpool_limits
+
+from rarefit.candidates.fitting import trusting_own_input
+from rarefit.evaluation.sampling import sample_rows
+from rarefit.metafeatures.landmarkers import landmark
+from rarefit.metafeatures.shape import describe_cells, describe_size
+from rarefit.tables.dataset import Dataset
+
+VERSION = 1  # raise it when any value changes, and rebuild the shipped knowledge base
+
+SAMPLE_ROWS = 2_500
+KEEP_RARE = 80
+
+MetaFeatures = dict[str, float | None]
+
+
+def extract(dataset: Dataset, *, with_pymfe: bool = True) -> MetaFeatures:
+    """Measure a bounded sample; sizes and the imbalance ratio are the whole table's.
+
+    The values do not depend on the order of the rows or on how the labels are spelled. One that
+    cannot be measured is None.
+    """
+    sample = dataset.take(sample_rows(dataset, SAMPLE_ROWS, keep_rare=KEEP_RARE, seed=1))
+    # Threads only slow matrices this small, and would change the last digits.
+    with trusting_own_input(), threadpool_limits(1):
+        found = describe_size(dataset) | describe_cells(sample) | landmark(sample)
+        if with_pymfe:
+            # Imported late: it takes a second, and the learned ranking does not need it.
+            from rarefit.metafeatures.pymfe_measures import measure_with_pymfe
+
+            found |= measure_with_pymfe(dataset, sample)
+    return {
+        name: float(f"{value:.6g}") if math.isfinite(value) else None
+        for name, value in found.items()
+    }

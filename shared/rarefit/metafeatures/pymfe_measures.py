@@ -1,0 +1,63 @@
+"""The paper's meta-features: seven groups of pymfe measures under four summaries."""
+
+from dataclasses import replace
+
+import numpy as np
+from pymfe.mfe import MFE
+
+from rarefit.evaluation.sampling import sample_rows
+from rarefit.tables.dataset import Dataset
+from rarefit.tables.encoder_fitting import fit_encoder
+from rarefit.tables.schema import Schema
+
+GROUPS = (
+    "complexity",
+    "concept",
+    "general",
+    "itemset",
+    "landmarking",
+    "model-based",
+    "statistical",
+)
+SUMMARIES = ("mean", "sd", "kurtosis", "skewness")
+
+# Several measures are quadratic in rows or in columns, and some in classes too.
+MOST_ROWS = 300
+MOST_COLUMNS = 24
+MOST_CLASSES = 5
+
+# pymfe 0.4.4 swaps the class weights in this one, so its value is wrong.
+_FAULTY = {"sd_ratio"}
+
+
+def measure_with_pymfe(whole: Dataset, sample: Dataset) -> dict[str, float]:
+    small = _narrowed(sample.take(sample_rows(sample, MOST_ROWS, keep_rare=20)))
+    matrix = fit_encoder(small, plain=True)[1]
+    matrix = matrix[:, _spread_over(matrix.shape[1])]
+    y = np.minimum(len(small.classes) - 1 - small.y, MOST_CLASSES - 1)
+    extractor = MFE(groups=GROUPS, summary=SUMMARIES, num_cv_folds=3, random_state=42)
+    extractor.fit(matrix, y, cat_cols=None, suppress_warnings=True)
+    names, values = extractor.extract(suppress_warnings=True)
+    found = {name: float(np.real(value)) for name, value in zip(names, values, strict=True)}
+    rows, columns = whole.values.shape
+    found |= {
+        "nr_inst": rows,
+        "nr_attr": columns,
+        "nr_class": len(whole.classes),
+        "inst_to_attr": rows / columns,
+        "attr_to_inst": columns / rows,
+    }
+    return {f"pymfe.{name}": value for name, value in found.items() if name not in _FAULTY}
+
+
+def _spread_over(n_columns: int) -> list[int]:
+    chosen: list[int] = np.linspace(
+        0, n_columns - 1, min(n_columns, MOST_COLUMNS), dtype=int
+    ).tolist()
+    return chosen
+
+
+def _narrowed(dataset: Dataset) -> Dataset:
+    kept = _spread_over(len(dataset.schema.columns))
+    schema = Schema(tuple(dataset.schema.columns[i] for i in kept))
+    return replace(dataset, schema=schema, values=dataset.values[:, kept])

@@ -1,0 +1,142 @@
+"""A candidate written out as plain imbalanced-learn code, which runs without rarefit."""
+
+from dataclasses import dataclass, field
+from textwrap import fill
+from typing import Any
+
+from rarefit.candidates.building import PAPER_SEED, construct
+from rarefit.candidates.catalogue import Candidate
+from rarefit.candidates.presets import CLASSIFIERS, NO_RESAMPLER, RESAMPLERS
+from rarefit.candidates.resampling import AFTER_SMOTE, NEIGHBOURHOODS, NEIGHBOURS
+from rarefit.tables.dataset import Dataset
+from rarefit.tables.encoder_fitting import MOST_FLAGS
+
+_PREPROCESSING = "sklearn.preprocessing"
+
+
+@dataclass
+class _Script:
+    imports: dict[str, set[str]] = field(default_factory=dict)
+
+    def call(self, module: str, name: str, *arguments: str, **settings: Any) -> str:
+        self.imports.setdefault(module, set()).add(name)
+        written = [*arguments, *(f"{key}={value!r}" for key, value in settings.items())]
+        return f"{name}({', '.join(written)})"
+
+    def estimator(self, module: str, name: str, *arguments: str, **settings: Any) -> str:
+        if arguments or "random_state" in construct(module, name, 0).get_params(deep=False):
+            settings["random_state"] = PAPER_SEED
+        return self.call(module, name, *arguments, **settings)
+
+    def chain(self, *steps: str) -> str:
+        return self.call("imblearn.pipeline", "make_pipeline", *steps)
+
+    def by_column(self, *parts: str, **settings: Any) -> str:
+        return self.call("sklearn.compose", "make_column_transformer", *parts, **settings)
+
+
+def plain_code(candidate: Candidate, dataset: Dataset) -> str:
+    script = _Script()
+    numbers = [c.name for c in dataset.schema.columns if c.kind == "number"]
+    categories = [c.name for c in dataset.schema.columns if c.kind == "category"]
+    scaled = script.chain(
+        script.call("sklearn.impute", "SimpleImputer", strategy="median", keep_empty_features=True),
+        script.call(_PREPROCESSING, "RobustScaler"),
+        script.call(_PREPROCESSING, "FunctionTransformer", "np.arcsinh"),
+        script.call(_PREPROCESSING, "StandardScaler"),
+    )
+    lines = [f"scaled = {scaled}"]
+    steps = [script.by_column("(scaled, numbers)")]
+    if categories:
+        unknown = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+        coded = script.call(_PREPROCESSING, "OrdinalEncoder", **unknown, encoded_missing_value=-2)
+        flags = script.call(
+            _PREPROCESSING,
+            "OneHotEncoder",
+            handle_unknown="ignore",
+            max_categories=MOST_FLAGS,
+            sparse_output=False,
+        )
+        lines += [f"coded = {coded}", f"flags = {flags}"]
+        lines.append("codes = list(range(len(numbers), len(numbers) + len(categories)))")
+        steps = [
+            script.by_column("(scaled, numbers)", "(coded, categories)"),
+            script.by_column("('passthrough', slice(len(numbers)))", "(flags, codes)"),
+        ]
+    _add_resampler(script, steps, candidate.resampler, dataset, bool(numbers), bool(categories))
+    steps += _classifier(script, candidate)
+    imports = [
+        f"from {module} import {', '.join(sorted(names))}"
+        for module, names in sorted(script.imports.items())
+    ]
+    return "\n".join(
+        [
+            f"# {candidate.id}",
+            "import numpy as np",
+            *imports,
+            "",
+            _assignment("numbers", numbers),
+            _assignment("categories", categories),
+            *lines,
+            "pipeline = make_pipeline(",
+            *(f"    {step}," for step in steps),
+            ")",
+            f"# pipeline.fit(table, table[{dataset.roles.target!r}] == {dataset.positive!r})"
+            if len(dataset.classes) == 2
+            else f"# pipeline.fit(table, table[{dataset.roles.target!r}].factorize(sort=True)[0])",
+            "",
+        ]
+    )
+
+
+def _assignment(name: str, columns: list[str]) -> str:
+    # Lines break between names only: a name's own spaces are hidden from the wrapping.
+    listed = ", ".join(repr(column).replace(" ", "\0") for column in columns)
+    line = fill(
+        f"{name} = [{listed}]",
+        100,
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return line.replace("\0", " ")
+
+
+def _add_resampler(
+    script: _Script,
+    steps: list[str],
+    resampler: str,
+    dataset: Dataset,
+    numbers: bool,
+    categories: bool,
+) -> None:
+    neighbours = max(1, min(NEIGHBOURS, int(dataset.class_counts.min()) * 4 // 5 - 1))
+    if resampler in AFTER_SMOTE:
+        name = "SMOTE" if not categories else "SMOTENC" if numbers else "SMOTEN"
+        codes = ["codes"] if name == "SMOTENC" else []
+        steps.insert(1, script.estimator(RESAMPLERS["SMOTE"], name, *codes, k_neighbors=neighbours))
+        if cleaner := AFTER_SMOTE[resampler]:
+            steps.append(
+                script.call(RESAMPLERS[cleaner.__name__], cleaner.__name__, sampling_strategy="all")
+            )
+    elif resampler != NO_RESAMPLER:
+        settings = {NEIGHBOURHOODS[resampler]: neighbours} if resampler in NEIGHBOURHOODS else {}
+        steps.append(script.estimator(RESAMPLERS[resampler], resampler, **settings))
+
+
+def _classifier(script: _Script, candidate: Candidate) -> list[str]:
+    preset, module = candidate.preset, CLASSIFIERS[candidate.classifier]
+    steps = []
+    if basis := preset.basis:
+        widened = script.estimator(basis.module, basis.transformer, **basis.settings)
+        if basis.numbers_only:
+            widened = script.by_column(
+                f"({widened}, list(range(len(numbers))))", remainder="passthrough"
+            )
+        steps.append(widened)
+    # The three ensembles that rarefit supplies are published under the same names elsewhere.
+    module = "imbens.ensemble" if module == "rarefit" else module
+    quiet = {"verbose": -1} if module == "lightgbm" else {}
+    if module == "imbens.ensemble":
+        return [script.call(module, preset.classifier, random_state=PAPER_SEED)]
+    return [*steps, script.estimator(module, preset.classifier, **preset.settings, **quiet)]

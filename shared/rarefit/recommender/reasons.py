@@ -1,0 +1,54 @@
+"""Say in plain words why a candidate was picked, and when not to trust the pick."""
+
+import numpy as np
+
+from rarefit.candidates.catalogue import Candidate
+from rarefit.knowledge.snapshot import Snapshot
+from rarefit.recommender.ranking import Ranking
+from rarefit.recommender.similarity import Measures, RankScale, known_vectors
+
+NEIGHBOURHOOD = 15
+_SIZES = {
+    "size.columns": "number of columns",
+    "size.classes": "number of classes",
+    "size.imbalance_ratio": "imbalance ratio",
+}
+
+
+def reason_for(
+    candidate: Candidate,
+    ranking: Ranking,
+    snapshot: Snapshot,
+    measures: Measures,
+    metric: str,
+    as_paper: bool,
+) -> str:
+    if as_paper:
+        won = [snapshot.entries[i].name for i in ranking.evidence[candidate.id]]
+        return f"It won on {won[0]}, a near dataset." if won else "It won on no known dataset."
+    near = np.argsort(ranking.distances, kind="stable")[:NEIGHBOURHOOD]
+    regrets = snapshot.regrets(metric)[near]
+    own = regrets[:, [snapshot.candidates.index(candidate.id)]]
+    in_top_quarter = int(((regrets < own).mean(axis=1) < 0.25).sum())
+    return (
+        f"It was in the best quarter of candidates on {in_top_quarter} of the {len(near)} most "
+        f"similar datasets, typically {np.median(own):.3f} from the best."
+    )
+
+
+def strangeness(snapshot: Snapshot, measures: Measures) -> list[str]:
+    """A caution if the table lies outside what the knowledge base has seen."""
+    largest = np.nanmax(known_vectors(snapshot, list(_SIZES)), axis=0)
+    known_ratio = max(entry.imbalance_ratio for entry in snapshot.entries)
+    most = dict(zip(_SIZES, largest, strict=True)) | {"size.imbalance_ratio": known_ratio}
+    ways = [
+        f"its {words} is {value:,.0f}, and theirs at most {most[name]:,.0f}"
+        for name, words in _SIZES.items()
+        if (value := measures[name] or 0) > 1.5 * most[name]
+    ]
+    scale = RankScale.of(snapshot, [name for name in measures if not name.startswith("pymfe.")])
+    if not ways and scale.distances(measures).min() > scale.loneliest():
+        ways.append("no known dataset lies as far from the others")
+    if not ways:
+        return []
+    return [f"This table is unlike all known datasets: {'; '.join(ways)}. Verify the picks."]

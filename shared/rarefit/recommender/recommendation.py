@@ -1,0 +1,196 @@
+"""Recommend candidates for a dataset."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rarefit.candidates.catalogue import (
+    BASELINE,
+    PAPER_FINALISTS,
+    Candidate,
+    catalogue,
+    find_candidate,
+)
+from rarefit.candidates.pipelines import build_pipeline
+from rarefit.errors import InvalidInput
+from rarefit.knowledge.costs import fit_costs
+from rarefit.knowledge.snapshot import Snapshot, shipped_snapshot
+from rarefit.metafeatures.extraction import extract
+from rarefit.progress import Progress, unreported
+from rarefit.recommender.code import plain_code
+from rarefit.recommender.learned import rank_learned
+from rarefit.recommender.options import RecommendOptions
+from rarefit.recommender.paper import rank_as_paper
+from rarefit.recommender.reasons import reason_for, strangeness
+from rarefit.recommender.similarity import Measures
+from rarefit.recommender.verification import verify as verify_shortlist
+from rarefit.tables.dataset import Dataset
+from rarefit.tables.encoder_fitting import encoded_width
+from rarefit.tables.loading import make_dataset
+from rarefit.tables.schema import Label
+
+
+@dataclass(frozen=True)
+class SimilarDataset:
+    name: str
+    distance: float
+    score: float  # the candidate's, on that dataset
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A recommended candidate."""
+
+    rank: int
+    id: str
+    resampler: str
+    classifier: str
+    expected_score: float
+    expected_fit_seconds: float
+    reason: str
+    similar_datasets: list[SimilarDataset]
+    code: str
+    verified: dict[str, Any] | None
+
+    def pipeline(self) -> Any:
+        """An unfitted imbalanced-learn pipeline that takes the table as it is."""
+        return build_pipeline(find_candidate(self.id))
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    dataset: dict[str, Any]
+    snapshot: str
+    method: str
+    objective: str
+    candidates: list[Pick]
+    ranking: list[str]
+    cautions: list[str]
+    baseline: dict[str, Any] | None
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        heading = f"To find {self.dataset['positive']!r}, by expected {self.objective}:"
+        picks = [f"{p.rank:>3}. {p.expected_score:.3f}  {p.id}" for p in self.candidates]
+        return "\n".join([heading, *picks, *self.dataset["notes"], *self.cautions])
+
+
+def recommend(
+    X: Any,
+    y: Any,
+    top: int = 3,
+    method: str = "learned",
+    *,
+    positive: Label | None = None,
+    objective: str = "composite",
+    resamplers: Sequence[str] = (),
+    classifiers: Sequence[str] = (),
+    verify: bool = False,
+    snapshot: Snapshot | None = None,
+) -> Recommendation:
+    """Rank resampler and classifier pairs for a table. Nothing is written or sent anywhere.
+
+    Parameters
+    ----------
+    X : DataFrame or array
+        Numbers, categories, dates and missing values, as they are.
+    y : array-like
+        Labels of any kind.
+    top : int, default=3
+        How many candidates to describe.
+    method : {"learned", "paper"}, default="learned"
+        "paper" is the nearest-dataset method of Vieira and Rodrigues, on their 12 combinations.
+    positive : label, default=None
+        The class to find; the rarest by default.
+    objective : str, default="composite"
+        The metric to rank by, such as "average_precision" or "f1".
+    resamplers, classifiers : sequence of str
+        Keep only candidates with these class names; "none" is no resampler.
+    verify : bool, default=False
+        Cross-validate the shortlist on this table, beside a baseline with no resampling.
+    snapshot : Snapshot, default=None
+        The knowledge base; the shipped one by default.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> X, y = make_classification(300, weights=[0.9], random_state=0)
+    >>> pipeline = recommend(X, y).candidates[0].pipeline()
+    >>> pipeline.fit(X, y).predict(X).shape
+    (300,)
+    """
+    asked = {"top": top, "method": method, "objective": objective, "verify": verify}
+    options = RecommendOptions.model_validate(
+        asked | {"resamplers": resamplers, "classifiers": classifiers}
+    )
+    dataset = make_dataset(X, y, positive=positive)
+    return recommend_for(dataset, snapshot or shipped_snapshot(), options)
+
+
+def recommend_for(
+    dataset: Dataset,
+    snapshot: Snapshot,
+    options: RecommendOptions,
+    *,
+    meta_features: Measures | None = None,
+    progress: Progress = unreported,
+) -> Recommendation:
+    as_paper = options.method == "paper"
+    among = _eligible(dataset, snapshot, options)
+    measures = meta_features or extract(dataset, with_pymfe=as_paper)
+    metric = "own_composite" if as_paper and options.objective == "composite" else options.objective
+    ranking = (rank_as_paper if as_paper else rank_learned)(snapshot, measures, among, metric)
+    shortlist = ranking.order[: options.top]
+    verified = verify_shortlist(dataset, shortlist, progress) if options.verify else {}
+    shape = len(dataset), encoded_width(dataset.schema), len(dataset.classes)
+
+    def pick(rank: int, candidate: Candidate) -> Pick:
+        name = candidate.id
+        known = [(snapshot.entries[i], float(ranking.distances[i])) for i in ranking.evidence[name]]
+        return Pick(
+            rank=rank,
+            id=name,
+            resampler=candidate.resampler,
+            classifier=candidate.classifier,
+            expected_score=round(ranking.expected[name], 4),
+            expected_fit_seconds=float(f"{fit_costs(snapshot).seconds(candidate, *shape):.2g}"),
+            reason=reason_for(candidate, ranking, snapshot, measures, metric, as_paper),
+            similar_datasets=[
+                SimilarDataset(e.name, round(d, 4), e.scores[name][metric]) for e, d in known
+            ],
+            code=plain_code(candidate, dataset),
+            verified=verified.get(name),
+        )
+
+    return Recommendation(
+        dataset=dataset.summary(),
+        snapshot=snapshot.id,
+        method=options.method,
+        objective=options.objective,
+        candidates=[pick(rank, find_candidate(name)) for rank, name in enumerate(shortlist, 1)],
+        ranking=ranking.order,
+        cautions=strangeness(snapshot, measures),
+        baseline={"id": BASELINE, "metrics": verified[BASELINE]["metrics"]} if verified else None,
+    )
+
+
+def _eligible(dataset: Dataset, snapshot: Snapshot, options: RecommendOptions) -> list[str]:
+    offered = PAPER_FINALISTS if options.method == "paper" else catalogue()
+    known = [find_candidate(name) for name in snapshot.candidates if name in offered]
+    for part, wanted in (("resampler", options.resamplers), ("classifier", options.classifiers)):
+        present = sorted({getattr(candidate, part) for candidate in known})
+        if unknown := [name for name in wanted if name.lower() not in map(str.lower, present)]:
+            raise InvalidInput(
+                f"The knowledge base has no such candidate with the {part} {unknown[0]!r}. "
+                f"Choose among {', '.join(present)}, or try any pair with `rarefit evaluate`."
+            )
+        known = [
+            c for c in known if not wanted or getattr(c, part).lower() in map(str.lower, wanted)
+        ]
+    shape = encoded_width(dataset.schema), len(dataset.classes)
+    eligible = [candidate.id for candidate in known if not candidate.obstacle(*shape)]
+    if not eligible:
+        raise InvalidInput("None of the chosen candidates can run on this table. Widen the choice.")
+    return eligible

@@ -1,0 +1,94 @@
+"""The one encoder: from a values matrix to the numbers that every candidate sees."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from rarefit.tables.schema import Floats, Integers
+
+MISSING = -2.0  # a blank category is a level of its own, beside `UNSEEN`
+FIRST_LEVEL = 2  # a lookup table has rows for MISSING and UNSEEN, then one for each level
+DATE_PARTS = 4
+SECONDS_A_DAY = 86_400
+
+
+def with_date_parts(values: Floats, dates: Integers) -> Floats:
+    """Append each date's month, day of the month, weekday and time of day."""
+    if not len(dates):
+        return values
+    seconds = values[:, dates]
+    days = np.nan_to_num(seconds // SECONDS_A_DAY).astype(np.int64).astype("datetime64[D]")
+    months = days.astype("datetime64[M]")
+    blank = seconds * 0
+    return np.hstack(
+        [
+            values,
+            months.astype(np.int64) % 12 + blank,
+            (days - months).astype(np.int64) + blank,
+            (days.astype(np.int64) + 3) % 7 + blank,
+            seconds % SECONDS_A_DAY,
+        ]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Fitted tables, applied with numpy alone so that one row takes microseconds.
+
+    The output holds the numbers, then what is looked up for categories with many levels, then
+    0/1 flags: one for each common level, and one for each number that may be missing.
+    """
+
+    dates: Integers
+    numbers: Integers
+    medians: Floats
+    spreads: Floats
+    squash: bool  # arcsinh tames outliers for distances and keeps the order for trees
+    means: Floats
+    deviations: Floats
+    looked_up: Integers
+    lookups: tuple[Floats, ...]
+    flagged: Integers
+    flag_levels: Floats
+    gappy: Integers
+
+    def transform(self, values: Floats) -> Floats:
+        values = with_date_parts(values, self.dates)
+        numbers = (values[:, self.numbers] - self.medians) / self.spreads
+        numbers[np.isnan(numbers)] = 0.0
+        if self.squash:
+            np.arcsinh(numbers, out=numbers)
+            # A number near the largest float overflows when it is scaled.
+            np.clip(numbers, -700.0, 700.0, out=numbers)
+        numbers -= self.means
+        numbers /= self.deviations
+        parts = [numbers]
+        for column, lookup in zip(self.looked_up, self.lookups, strict=True):
+            parts.append(lookup[lookup_rows(values[:, column])])
+        parts.append(np.fmax(values[:, self.flagged], MISSING) == self.flag_levels)
+        parts.append(np.isnan(values[:, self.gappy]))
+        return np.ascontiguousarray(np.concatenate(parts, axis=1))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **{f.name: np.asarray(getattr(self, f.name)).tolist() for f in _ARRAY_FIELDS},
+            "squash": self.squash,
+            "lookups": [lookup.tolist() for lookup in self.lookups],
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        arrays = {
+            f.name: np.array(stored[f.name], dtype=np.int64 if f.type == Integers else np.float64)
+            for f in _ARRAY_FIELDS
+        }
+        lookups = tuple(np.array(lookup, dtype=np.float64) for lookup in stored["lookups"])
+        return cls(**arrays, squash=stored["squash"], lookups=lookups)
+
+
+_ARRAY_FIELDS = [f for f in fields(Encoder) if f.type in (Floats, Integers)]
+
+
+def lookup_rows(codes: Floats) -> Integers:
+    return np.fmax(codes, MISSING).astype(np.int64) + FIRST_LEVEL

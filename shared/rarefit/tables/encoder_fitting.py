@@ -1,0 +1,152 @@
+"""Fit the encoder on training rows, and on nothing else."""
+
+import numpy as np
+
+from rarefit.tables.dataset import Dataset
+from rarefit.tables.encoder import DATE_PARTS, FIRST_LEVEL, Encoder, lookup_rows, with_date_parts
+from rarefit.tables.schema import Column, Floats, Integers, Schema
+
+MOST_FLAGS = 24  # a category with more levels is described by its class rates and frequency
+FLAGS_BESIDE_LOOKUP = 8
+MOST_RATES = 8
+PRIOR_ROWS = 10.0
+RATE_FOLDS = 5
+STATISTICS_ROWS = 50_000
+
+
+def fit_encoder(dataset: Dataset, *, plain: bool = False) -> tuple[Encoder, Floats]:
+    """Return the encoder and the training matrix.
+
+    `plain` is the paper's encoding: no scaling, and a flag for every level but the first.
+    """
+    columns = dataset.schema.columns
+    dates = _positions([i for i, column in enumerate(columns) if column.kind == "date"])
+    values = with_date_parts(dataset.values, dates)
+    categories = [i for i, column in enumerate(columns) if column.kind == "category"]
+    numeric = np.setdiff1d(np.arange(values.shape[1]), _positions(categories))
+
+    varies = (np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))[numeric]
+    blank = np.isnan(values)
+    gappy = numeric[(blank.any(axis=0) & ~blank.all(axis=0))[numeric]]
+    numbers = numeric[varies]
+
+    flags: list[tuple[int, int]] = []
+    looked_up = []
+    for i in categories:
+        counts = np.bincount(lookup_rows(values[:, i]))
+        levels, many = _flagged_levels(columns[i], counts, plain)
+        flags += [(i, level) for level in levels]
+        if many:
+            looked_up.append(i)
+    if not (len(numbers) or flags or len(gappy)):
+        flags = [(0, 0)]  # nothing varies, but a classifier needs a column
+
+    rates = [_ClassRates(dataset, i) for i in looked_up]
+    medians, spreads, means, deviations = _scales(values, numbers, plain)
+    encoder = Encoder(
+        dates=dates,
+        numbers=numbers,
+        medians=medians,
+        spreads=spreads,
+        squash=not plain,
+        means=means,
+        deviations=deviations,
+        looked_up=_positions(looked_up),
+        lookups=tuple(rate.lookup() for rate in rates),
+        flagged=_positions([i for i, _ in flags]),
+        flag_levels=np.array([level for _, level in flags], dtype=np.float64),
+        gappy=gappy[gappy < len(columns)],
+    )
+    matrix = encoder.transform(dataset.values)
+    start = len(numbers)
+    for rate in rates:
+        crossed = rate.without_own_label()
+        matrix[:, start : start + crossed.shape[1]] = crossed
+        start += crossed.shape[1] + 1
+    return encoder, matrix
+
+
+def encoded_width(schema: Schema) -> int:
+    """About how many columns the encoder will make."""
+
+    def width(column: Column) -> int:
+        if len(column.levels) > MOST_FLAGS:
+            return FLAGS_BESIDE_LOOKUP + 2
+        if len(column.levels) > 2:
+            return len(column.levels)
+        return 1 + DATE_PARTS * (column.kind == "date")
+
+    return sum(map(width, schema.columns))
+
+
+def _positions(columns: list[int]) -> Integers:
+    return np.array(columns, dtype=np.int64)
+
+
+def _scales(values: Floats, numbers: Integers, plain: bool) -> tuple[Floats, ...]:
+    ones, zeros = np.ones(len(numbers)), np.zeros(len(numbers))
+    # Sorting puts NaN last, which gives every column's quartiles in one pass.
+    ordered = np.sort(values[:: 1 + len(values) // STATISTICS_ROWS][:, numbers], axis=0)
+    last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
+    lowest, low, medians, high, highest = np.nan_to_num(
+        np.take_along_axis(ordered, np.outer(range(5), last) // 4, axis=0)
+    )
+    if plain:
+        return medians, ones, -medians, ones
+    spreads = np.where(high > low, high - low, (highest - lowest) / 8)
+    spreads = np.where(spreads > 0, spreads, 1.0)
+    squashed = np.arcsinh(np.nan_to_num((ordered - medians) / spreads))
+    deviations = squashed.std(axis=0)
+    return medians, spreads, squashed.mean(axis=0), np.where(deviations > 0, deviations, 1.0)
+
+
+def _flagged_levels(column: Column, counts: Integers, plain: bool) -> tuple[list[int], bool]:
+    """The levels that get a flag, and whether the column has too many for flags alone."""
+    seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)] - FIRST_LEVEL
+    levels: list[int] = seen.tolist()
+    if plain:
+        named = sorted(
+            (level for level in levels[:1000] if level >= 0), key=column.levels.__getitem__
+        )
+        return named[1:], False
+    if len(levels) > MOST_FLAGS:
+        return levels[:FLAGS_BESIDE_LOOKUP], True
+    return (levels[1:] if len(levels) <= 2 else levels), False
+
+
+class _ClassRates:
+    """How much likelier each class is at each level of one category."""
+
+    def __init__(self, dataset: Dataset, column: int) -> None:
+        self.dataset = dataset
+        self.rows = lookup_rows(dataset.values[:, column])
+        self.size = len(dataset.schema.columns[column].levels) + FIRST_LEVEL
+
+    def lookup(self) -> Floats:
+        frequency = np.log1p(np.bincount(self.rows, minlength=self.size))
+        frequency = (frequency - frequency[self.rows].mean()) / 2
+        return np.column_stack([self._log_lifts(self.rows, self.dataset.y), frequency])
+
+    def without_own_label(self) -> Floats:
+        """The training rows' rates, each from the other folds, or they would spell the label."""
+        entities = self.dataset.groups
+        if entities is None:
+            entities = np.random.default_rng(0).permutation(len(self.rows))
+        folds = entities % RATE_FOLDS
+        lifts = np.stack(
+            [
+                self._log_lifts(self.rows[folds != fold], self.dataset.y[folds != fold])
+                for fold in range(RATE_FOLDS)
+            ]
+        )
+        crossed: Floats = lifts[folds, self.rows]
+        return crossed
+
+    def _log_lifts(self, rows: Integers, y: Integers) -> Floats:
+        n_classes = len(self.dataset.classes)
+        counts = np.bincount(rows * n_classes + y, minlength=self.size * n_classes)
+        counts = counts.reshape(self.size, n_classes)
+        prior = (counts.sum(axis=0) + 1) / (len(y) + n_classes)
+        rates = (counts + PRIOR_ROWS * prior) / (counts.sum(axis=1, keepdims=True) + PRIOR_ROWS)
+        lifts: Floats = np.log(rates / prior)
+        return lifts[:, -1:] if n_classes == 2 else lifts[:, -MOST_RATES:]

@@ -1,0 +1,107 @@
+"""The rows that a race is run on: a sample that the budget can afford, split and encoded."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefit.evaluation.copies import guard_against_copies
+from rarefit.evaluation.folds import Fold, make_folds
+from rarefit.tables.dataset import Dataset
+from rarefit.tables.encoder_fitting import encoded_width, fit_encoder
+from rarefit.tables.schema import Floats, Integers
+
+FOLDS = 5
+ENOUGH_RARE = 1_200  # held-out rows of the rarest class past which more folds teach little
+CELLS_A_SECOND, MOST_CELLS = 500_000, 30_000_000
+HELD_OUT_A_SECOND, MOST_HELD_OUT = 1_500, 60_000
+FEWEST_ROWS = 1_000
+
+
+def class_shares(counts: Integers, rows: float) -> Floats:
+    """The share of each class to keep so that about `rows` remain, the commonest giving way first."""
+    ordered = np.sort(counts)
+    caps = (rows - np.cumsum(ordered) + ordered) / np.arange(len(counts), 0, -1)
+    shares: Floats = np.minimum(1.0, max(caps.max(), 2 * FOLDS) / np.maximum(counts, 1))
+    return shares
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Encoded training rows, from which a trial takes as many as it can afford."""
+
+    matrix: Floats
+    y: Integers
+    weights: Floats | None
+    tickets: Floats  # a row is in every sample whose share of its class is above its ticket
+
+    def sample(self, shares: Floats) -> tuple[Floats, Integers, Floats | None]:
+        if shares.min() >= 1:
+            return self.matrix, self.y, self.weights
+        kept = self.tickets < shares[self.y]
+        return self.matrix[kept], self.y[kept], None if self.weights is None else self.weights[kept]
+
+
+@dataclass(frozen=True, eq=False)
+class Arena:
+    dataset: Dataset
+    tickets: Floats
+    parts: list[Part]  # one for each fold
+    tests: list[Floats]
+    held_out: Dataset  # the folds' test rows, end to end, weighted back to the whole table
+
+    @classmethod
+    def of(cls, whole: Dataset, budget: float, seed: int, fewest_folds: int) -> Self:
+        random = np.random.default_rng(seed)
+        cells = min(CELLS_A_SECOND * budget, MOST_CELLS)
+        shares = class_shares(
+            whole.class_counts, max(cells / encoded_width(whole.schema), FEWEST_ROWS)
+        )
+        if shares.min() < 1:
+            whole = whole.take(np.flatnonzero(_tickets(whole.y, random) < shares[whole.y]))
+        dataset = guard_against_copies(whole)
+        if dataset.weights is not None:
+            dataset = replace(dataset, weights=dataset.weights / dataset.weights.mean())
+        tickets = _tickets(dataset.y, random)
+
+        folds = _enough(make_folds(dataset, FOLDS, seed), dataset, fewest_folds)
+        tested = np.concatenate([fold.test for fold in folds])
+        most = np.clip(HELD_OUT_A_SECOND * budget, 4 * FEWEST_ROWS, MOST_HELD_OUT)
+        scored = class_shares(np.bincount(dataset.y[tested], minlength=len(shares)), most)
+        chosen: NDArray[np.bool_] = _tickets(dataset.y, random) < scored[dataset.y]
+        test_rows = [fold.test[chosen[fold.test]] for fold in folds]
+
+        parts, tests = [], []
+        for fold, rows in zip(folds, test_rows, strict=True):
+            train = dataset.take(fold.train)
+            encoder, matrix = fit_encoder(train)
+            parts.append(Part(matrix, train.y, train.weights, tickets[fold.train]))
+            tests.append(encoder.transform(dataset.values[rows]))
+        held_out = dataset.take(np.concatenate(test_rows))
+        weights = (1.0 if held_out.weights is None else held_out.weights) / (shares * scored)[
+            held_out.y
+        ]
+        return cls(dataset, tickets, parts, tests, replace(held_out, weights=weights, times=None))
+
+    @property
+    def width(self) -> int:
+        return int(self.tests[0].shape[1])
+
+    def shares(self, rows: int) -> Floats:
+        return class_shares(self.dataset.class_counts, rows)
+
+
+def _tickets(y: Integers, random: np.random.Generator) -> Floats:
+    """Evenly spaced within each class, so that a share of a class is exactly that share."""
+    tickets = np.empty(len(y))
+    for label, count in enumerate(np.bincount(y)):
+        tickets[y == label] = random.permutation(count) / count
+    return tickets
+
+
+def _enough(folds: list[Fold], dataset: Dataset, fewest: int) -> list[Fold]:
+    """The last folds, which under `--time` are the latest, until they hold enough rare rows."""
+    rare = dataset.y == dataset.class_counts.argmin()
+    held = np.cumsum([rare[fold.test].sum() for fold in reversed(folds)])
+    return folds[-max(int(np.searchsorted(held, ENOUGH_RARE)) + 1, fewest) :]

@@ -1,0 +1,51 @@
+"""Which of the user's columns a model leans on."""
+
+from typing import Any
+
+import numpy as np
+
+from rarefit.evaluation.sampling import most_separating, sample_rows
+from rarefit.scoring.model import Model
+from rarefit.tables.dataset import Dataset
+from rarefit.tables.schema import Floats, Integers
+
+MOST_COLUMNS = 60
+SCORED_ROWS_A_SECOND = 400  # of the budget
+FEWEST_ROWS, MOST_ROWS = 24, 400
+REFERENCE_ROWS = 5
+
+
+def column_importance(model: Model, dataset: Dataset, budget: float) -> list[dict[str, Any]]:
+    """Each column's share of how far the probabilities move when a column is shuffled.
+
+    No label judges the movement, so rows that the model learned from serve as well as any.
+    """
+    columns = _likeliest(dataset)
+    count = int(np.clip(SCORED_ROWS_A_SECOND * budget / len(columns), FEWEST_ROWS, MOST_ROWS))
+    values = dataset.values[sample_rows(dataset, count, keep_rare=count // 3)]
+    shuffled = np.repeat(values[None], len(columns) + 1, axis=0)
+    shuffled[np.arange(len(columns)), :, columns] = np.roll(values[:, columns], 1, axis=0).T
+    probabilities = model.probabilities(shuffled.reshape(-1, values.shape[1]))
+    probabilities = probabilities.reshape(len(shuffled), len(values), -1)
+    moved = np.abs(probabilities[:-1] - probabilities[-1]).sum(axis=(1, 2))
+    shares = moved / max(moved.sum(), 1e-12)
+    return [
+        {"column": dataset.schema.names[columns[i]], "importance": float(shares[i])}
+        for i in np.argsort(-shares, kind="stable")
+    ]
+
+
+def _likeliest(dataset: Dataset) -> Integers:
+    """Every column or, of a wide table, those whose means differ most between the classes."""
+    if len(dataset.schema.columns) <= MOST_COLUMNS:
+        return np.arange(len(dataset.schema.columns))
+    sample = dataset.take(sample_rows(dataset, 2_000, keep_rare=500))
+    return most_separating(np.nan_to_num(sample.values), sample.y, MOST_COLUMNS)
+
+
+def reference_rows(dataset: Dataset) -> Floats:
+    """A few typical rows that are nobody's: each column's quantiles, shuffled on their own."""
+    random = np.random.default_rng(0)
+    ordered = np.sort(dataset.values[random.integers(len(dataset), size=1_000)], axis=0)
+    places = (np.arange(REFERENCE_ROWS) + 0.5) * len(ordered) / REFERENCE_ROWS
+    return random.permuted(ordered[places.astype(np.int64)], axis=0)

@@ -1,0 +1,124 @@
+"""From a dataset to a finished model: race, blend, refit, export, decide, report."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rarefit.candidates.catalogue import BASELINE, Candidate, catalogue, find_candidate
+from rarefit.candidates.export import export
+from rarefit.candidates.fitting import class_scores, failure_reason, trusting_own_input
+from rarefit.errors import InvalidInput
+from rarefit.evaluation.workers import cores
+from rarefit.knowledge.costs import fit_costs
+from rarefit.knowledge.snapshot import Snapshot
+from rarefit.progress import Progress, unreported
+from rarefit.recommender.portfolio import order_for_race
+from rarefit.scoring.calibration import Calibration
+from rarefit.scoring.decision import Decision
+from rarefit.scoring.model import Member, Model
+from rarefit.tables.dataset import Dataset
+from rarefit.tables.encoder import Encoder
+from rarefit.tables.encoder_fitting import fit_encoder
+from rarefit.training.arena import Arena, Part
+from rarefit.training.blending import Blend, fit_blend, hold_out_fairly
+from rarefit.training.clock import Clock
+from rarefit.training.deciding import redecide
+from rarefit.training.importance import column_importance, reference_rows
+from rarefit.training.objective import Objective
+from rarefit.training.options import TrainingOptions
+from rarefit.training.prevalence import at_prevalence
+from rarefit.training.race import Race
+from rarefit.training.report import describe_race, lineage, score_on
+from rarefit.training.trials import Trial
+
+OPENER = "none+LogisticRegression:ridge"  # quick and sure, so that there is always a model
+CHECKED_ROWS = 200
+TOLERANCE = 1e-6
+
+
+def train(
+    dataset: Dataset,
+    options: TrainingOptions,
+    *,
+    snapshot: Snapshot,
+    only: str | None = None,
+    among: Sequence[str] | None = None,
+    test: Dataset | None = None,
+    progress: Progress = unreported,
+) -> Model:
+    """Train exactly the candidate `only`, or race those `among` a ranking, or else all known."""
+    started = time.perf_counter()
+    Objective.parse(options.objective).require_fit(len(dataset.classes))
+    threads = cores(options.n_jobs)
+    progress(0.0, "Preparing the folds")
+    # The folds run side by side, so each library is held to one thread.
+    with trusting_own_input(), threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        arena = Arena.of(dataset, options.budget, options.seed, fewest_folds=threads)
+        clock = Clock(arena, fit_costs(snapshot), started, options.budget, threads)
+        race = Race(arena, clock, pool, options.max_members, options.seed, progress)
+        if only:
+            race.run_alone(find_candidate(only))
+        else:
+            race.run(_lineup(arena, snapshot, among, options.budget))
+        progress(0.9, "Fitting the winners on all rows")
+        rows = arena.held_out
+        blend = fit_blend(race.trials, rows, options.max_members, np.arange(len(rows)))
+        encoder, members = _refit(blend, arena, options.seed, pool)
+        model = Model(
+            schema=dataset.schema,
+            encoder=encoder,
+            classes=dataset.classes,
+            roles=dataset.roles,
+            members=members,
+            calibration=blend.calibration,
+            decision=Decision(threshold=0.5),
+            held_out=hold_out_fairly(race.trials, rows, options.max_members, options.seed),
+            reference=reference_rows(arena.dataset),
+            report={"cautions": list(arena.dataset.notes)},
+        )
+        model = redecide(at_prevalence(model, options.prevalence), options.objective)
+        report = describe_race(race, model, options) | {
+            "test": None if test is None else score_on(model, test),
+            "importance": column_importance(model, arena.dataset, options.budget),
+            "dataset": dataset.summary(),
+            "lineage": lineage(dataset, snapshot, options),
+        }
+    progress(1.0, "Trained")
+    return replace(model, report=model.report | report | {"seconds": time.perf_counter() - started})
+
+
+def _lineup(
+    arena: Arena, snapshot: Snapshot, among: Sequence[str] | None, budget: float
+) -> list[Candidate]:
+    known = [name for name in among or snapshot.candidates if name in catalogue()]
+    first = [name for name in (OPENER, BASELINE) if name in known] + (known[:1] if among else [])
+    return order_for_race(arena.dataset, snapshot, known, first, budget)
+
+
+def _refit(
+    blend: Blend, arena: Arena, seed: int, pool: Executor
+) -> tuple[Encoder, tuple[Member, ...]]:
+    """Fit the members on every row, and check that what is stored scores as they do."""
+    encoder, matrix = fit_encoder(arena.dataset)
+    part = Part(matrix, arena.dataset.y, arena.dataset.weights, arena.tickets)
+    checked = encoder.transform(arena.dataset.values[:: 1 + len(matrix) // CHECKED_ROWS])
+
+    def member(trial: Trial, weight: float, calibration: Calibration) -> Member:
+        name = trial.recipe.candidate.id
+        try:
+            estimator = trial.recipe.fit(part, arena.shares(trial.recipe.rows), seed)
+        except (ValueError, RuntimeError) as error:
+            raise InvalidInput(
+                f"{name} failed on the whole table. {failure_reason(error)}"
+            ) from error
+        scorer = export(estimator)
+        gap = np.abs(scorer(checked) - class_scores(estimator, checked)).max()
+        if not gap <= TOLERANCE:
+            raise RuntimeError(f"The stored scorer of {name} is {gap:g} from the fitted pipeline.")
+        return Member(name, weight, calibration, scorer)
+
+    return encoder, tuple(pool.map(member, blend.trials, blend.weights, blend.member_calibrations))

@@ -1,0 +1,228 @@
+"""Race candidates under a budget.
+
+Newcomers enter in the given order, on as many rows as a slice of the budget affords, and are
+dropped after a fold or two if they are far behind. In turn with them, the blend's members grow:
+first in rows, then a booster in rounds, each stopping as soon as its held-out loss does not fall.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rarefit.candidates.catalogue import BASELINE, Candidate, find_candidate
+from rarefit.candidates.fitting import checked_scores, failure_reason
+from rarefit.errors import InvalidInput
+from rarefit.evaluation.calibrating import fit_calibration
+from rarefit.evaluation.metrics import log_loss, ranking_metrics
+from rarefit.progress import Progress
+from rarefit.tables.schema import Floats
+from rarefit.training.arena import FEWEST_ROWS, Arena
+from rarefit.training.blending import choose_members
+from rarefit.training.clock import Clock
+from rarefit.training.trials import OutOfTime, Recipe, Trial
+
+OPENING_TRIALS = 6  # newcomers before anything grows
+ENTRY_SLICE = 1 / 16  # of the budget
+ROW_GROWTH = 4
+MOST_DOUBLINGS = 3
+MOST_COMPARED_ROWS = 12_000  # past this, neighbours and kernels are slow to fit and to serve
+PATIENCE = 10  # newcomers in a row that do not help, after which the race ends early
+WORTHWHILE = 0.002  # the share of the log loss that counts as help
+RARE_TO_JUDGE = 12
+
+
+@dataclass
+class Race:
+    arena: Arena
+    clock: Clock
+    pool: Executor
+    most_members: int
+    seed: int
+    progress: Progress
+    trials: list[Trial] = field(default_factory=list)
+    leaderboard: dict[str, dict[str, Any]] = field(default_factory=dict)
+    finished: dict[str, Trial] = field(default_factory=dict)  # the baseline too
+    members: dict[Trial, float] = field(default_factory=dict)
+    _loss: float = np.inf
+    _grown: set[Recipe] = field(default_factory=set)
+
+    def run(self, candidates: Sequence[Candidate]) -> None:
+        if not any(self._enter(candidate) for candidate in candidates):
+            reasons = [f"{name}: {line['error']}" for name, line in self.leaderboard.items()]
+            raise InvalidInput(
+                f"No candidate can be trained on this table. {' '.join(reasons[:3])}"
+            )
+        self._enter(find_candidate(BASELINE), competing=find_candidate(BASELINE) in candidates)
+        unhelpful = 0
+        for candidate in candidates:
+            before, entered = self._loss, len(self.leaderboard)
+            self._enter(candidate)
+            if len(self.leaderboard) > max(entered, OPENING_TRIALS):
+                self._grow()
+            if self._loss < before * (1 - WORTHWHILE) - 1e-5:
+                unhelpful = 0
+            else:
+                unhelpful += len(self.leaderboard) - entered
+            if unhelpful >= PATIENCE:
+                break
+        while self._grow():
+            pass
+
+    def run_alone(self, candidate: Candidate) -> None:
+        """One candidate with its own settings, on as many rows as the budget affords."""
+        if not self._enter(candidate):
+            reason = self._obstacle(candidate) or self.leaderboard[candidate.id]["error"]
+            raise InvalidInput(f"{candidate.id} cannot be trained on this table. {reason}")
+        self._enter(find_candidate(BASELINE), competing=False)
+        while self._grow(rounds=False):
+            pass
+
+    def _obstacle(self, candidate: Candidate) -> str | None:
+        return candidate.obstacle(self.arena.width, len(self.arena.dataset.classes))
+
+    def _enter(self, candidate: Candidate, *, competing: bool = True) -> bool:
+        """Try a newcomer if there is time. The first always runs, so that there is a model."""
+        if candidate.id in self.leaderboard or self._obstacle(candidate):
+            return False
+        *_, recipe = self._shrinking(candidate)
+        if self.trials and not self._affords(self.clock.expected_fit(recipe)):
+            return False
+        trial = self._try(recipe, parent=None)
+        if trial and competing:
+            self._admit(trial, parent=None)
+        return trial is not None
+
+    def _grow(self, *, rounds: bool = True) -> bool:
+        """Try the weightiest member that can be made larger; False if none can."""
+        for member in self.members:
+            if member.recipe not in self._grown and (larger := self._larger(member, rounds)):
+                self._grown.add(member.recipe)
+                if trial := self._try(larger, parent=member):
+                    self._admit(trial, parent=member)
+                return True
+        return False
+
+    def _most_rows(self, candidate: Candidate) -> int:
+        rows = len(self.arena.dataset)
+        return min(rows, MOST_COMPARED_ROWS) if candidate.compares_rows else rows
+
+    def _shrinking(self, candidate: Candidate) -> Iterator[Recipe]:
+        recipe = Recipe(candidate, self._most_rows(candidate))
+        yield recipe
+        entry_seconds = self.clock.budget * ENTRY_SLICE / self.clock.waves
+        while recipe.rows > 3 * FEWEST_ROWS and self.clock.expected_fit(recipe) > entry_seconds:
+            recipe = replace(recipe, rows=recipe.rows // 2)
+            yield recipe
+
+    def _larger(self, member: Trial, rounds: bool) -> Recipe | None:
+        recipe, most = member.recipe, self._most_rows(member.recipe.candidate)
+        if recipe.rows < most:
+            sizes = [min(recipe.rows * factor + factor, most) for factor in (ROW_GROWTH, 2)]
+            options = [replace(recipe, rows=rows) for rows in sizes]
+        elif rounds and recipe.can_boost_longer and recipe.doublings < MOST_DOUBLINGS:
+            options = [replace(recipe, doublings=recipe.doublings + 1)]
+        else:
+            return None
+        pace = member.fit_seconds / self.clock.expected_fit(recipe)
+        return next(
+            (o for o in options if self._affords(pace * self.clock.expected_fit(o), member)), None
+        )
+
+    def _spare(self, replacing: Trial | None = None) -> float:
+        """Seconds left once the blend as it stands has been refitted and assessed."""
+        refits = [self._refit_seconds(m.fit_seconds) for m in self.members if m is not replacing]
+        refitting = max([sum(refits) / self.clock.threads, *refits])
+        return self.clock.left - refitting - self.clock.closing_seconds
+
+    def _refit_seconds(self, fit_seconds: float) -> float:
+        return 1.1 * fit_seconds * len(self.arena.dataset) / len(self.arena.parts[-1].y)
+
+    def _affords(
+        self, fit_seconds: float, replacing: Trial | None = None, waves_done: int = 0
+    ) -> bool:
+        needed = fit_seconds * (self.clock.waves - waves_done) + self._refit_seconds(fit_seconds)
+        return needed <= self._spare(replacing)
+
+    def _try(self, recipe: Recipe, parent: Trial | None) -> Trial | None:
+        name = recipe.candidate.id
+        self.progress(0.9 * float(np.clip(1 - self.clock.left / self.clock.budget, 0, 1)), name)
+        started = time.perf_counter()
+        line = self.leaderboard.setdefault(name, _blank_line(name))
+        outcome = self._cross_validate(recipe, parent)
+        line["seconds"] += time.perf_counter() - started
+        if isinstance(outcome, dict):
+            line.update(outcome if parent is None else {})
+            return None
+        if parent is not None and outcome.loss >= parent.loss:
+            return None
+        rows = self.arena.held_out
+        ranking = ranking_metrics(rows.y, outcome.scores, rows.row_weights)
+        line.update({metric: float(value) for metric, value in ranking.items()})
+        line.update(status="finished", log_loss=outcome.loss, rows=recipe.rows)
+        self.finished[name] = outcome
+        return outcome
+
+    def _admit(self, trial: Trial, parent: Trial | None) -> None:
+        self.trials = [kept for kept in self.trials if kept is not parent] + [trial]
+        weights = self.arena.held_out.row_weights
+        self.members, self._loss = choose_members(self.trials, weights, self.most_members)
+
+    def _cross_validate(self, recipe: Recipe, parent: Trial | None) -> Trial | dict[str, str]:
+        """The trial, or what the leaderboard should say instead."""
+        arena, threads = self.arena, self.clock.threads
+        shares = arena.shares(recipe.rows)
+        deadline = time.perf_counter() + self._spare(parent) if self.trials else None
+
+        def fit_fold(fold: int) -> tuple[Floats, float]:
+            started = time.perf_counter()
+            estimator = recipe.fit(arena.parts[fold], shares, self.seed, deadline)
+            scores = checked_scores(estimator, arena.tests[fold], len(arena.dataset.classes))
+            return scores, time.perf_counter() - started
+
+        done: list[tuple[Floats, float]] = []
+        status = None
+        for wave in range(self.clock.waves):
+            try:
+                done += self.pool.map(fit_fold, range(len(arena.parts))[wave * threads :][:threads])
+            except OutOfTime:
+                return {"status": "out of time"}
+            except Exception as error:  # a library may fail in any way; the race goes on
+                return {"status": "failed", "error": failure_reason(error)}
+            scores = np.concatenate([part for part, _ in done])
+            seconds = float(np.mean([seconds for _, seconds in done]))
+            if self.trials and not self._affords(seconds, parent, wave + 1):
+                status = "out of time"
+            elif len(done) < len(arena.parts) and self._far_behind(scores):
+                status = "dropped"
+            if status:
+                break
+        seconds = self.clock.record(recipe, seconds, len(done))
+        if status:
+            return {"status": status}
+        y, weights = arena.held_out.y, arena.held_out.row_weights
+        calibration = fit_calibration(scores, y, weights)
+        probabilities = calibration(scores)
+        likelihoods = probabilities[np.arange(len(y)), y]
+        return Trial(recipe, scores, likelihoods, log_loss(y, probabilities, weights), seconds)
+
+    def _far_behind(self, scores: Floats) -> bool:
+        """Whether, on the rows so far, it is clearly worse than the blend and adds nothing to it."""
+        y, weights = (
+            self.arena.held_out.y[: len(scores)],
+            self.arena.held_out.row_weights[: len(scores)],
+        )
+        if len(self.trials) < 2 or np.count_nonzero(y) < RARE_TO_JUDGE:
+            return False
+        own = fit_calibration(scores, y, weights)(scores)[np.arange(len(y)), y] + 1e-12
+        blend = sum(w * trial.likelihoods[: len(y)] for trial, w in self.members.items()) + 1e-12
+        behind = weights * np.log(blend / (0.75 * blend + 0.25 * own))
+        return bool(behind.mean() > behind.std() / np.sqrt(len(y)))
+
+
+def _blank_line(name: str) -> dict[str, Any]:
+    unknown = dict.fromkeys(["status", "log_loss", "average_precision", "roc_auc", "rows", "error"])
+    return {"id": name, **unknown, "seconds": 0.0}

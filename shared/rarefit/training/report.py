@@ -1,0 +1,71 @@
+"""The parts of a model's report that tell where it came from and what it was up against."""
+
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from rarefit.candidates.catalogue import BASELINE
+from rarefit.evaluation.metrics import measure
+from rarefit.knowledge.snapshot import Snapshot
+from rarefit.scoring.model import Model
+from rarefit.tables.dataset import Dataset
+from rarefit.training.blending import hold_out_fairly
+from rarefit.training.deciding import decide, score_decision
+from rarefit.training.objective import Objective
+from rarefit.training.options import TrainingOptions
+from rarefit.training.prevalence import reweighted
+from rarefit.training.race import Race
+
+_LIBRARIES = {
+    "numpy": "numpy",
+    "scikit-learn": "sklearn",
+    "imbalanced-learn": "imblearn",
+    "lightgbm": "lightgbm",
+    "xgboost": "xgboost",
+    "treelite": "treelite",
+    "rarefit": "rarefit",
+}
+
+
+def describe_race(race: Race, model: Model, options: TrainingOptions) -> dict[str, Any]:
+    members = {member.candidate: member.weight for member in model.members}
+    lines = [
+        line | ({"status": "member"} if name in members else {})
+        for name, line in race.leaderboard.items()
+    ]
+    return {
+        "members": [{"id": name, "weight": weight} for name, weight in members.items()],
+        "leaderboard": sorted(lines, key=lambda line: (line["log_loss"] is None, line["log_loss"])),
+        "baseline": _baseline(race, model, options),
+    }
+
+
+def _baseline(race: Race, model: Model, options: TrainingOptions) -> dict[str, Any] | None:
+    """LightGBM's defaults with no resampling, given the same calibration and objective."""
+    if BASELINE not in race.finished:
+        return None
+    held_out = hold_out_fairly([race.finished[BASELINE]], race.arena.held_out, 1, options.seed)
+    held_out, goal = reweighted(held_out, options.prevalence), Objective.parse(options.objective)
+    decision, _ = decide(goal, held_out, model.classes)
+    _, metrics = score_decision(goal, decision, held_out, model.classes)
+    return {"id": BASELINE, "objective": str(goal), "metrics": metrics}
+
+
+def score_on(model: Model, test: Dataset) -> dict[str, Any]:
+    probabilities = model.probabilities(test.values)
+    metrics = measure(test.y, probabilities, model.decision(probabilities), test.weights)
+    return {"rows": len(test), "metrics": metrics}
+
+
+def lineage(dataset: Dataset, snapshot: Snapshot, options: TrainingOptions) -> dict[str, Any]:
+    return {
+        "dataset_hash": dataset.digest,
+        "snapshot": snapshot.id,
+        "options": options.model_dump(),
+        "libraries": dict(_library_versions()),
+    }
+
+
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: import_module(module).__version__ for name, module in _LIBRARIES.items()}

@@ -1,0 +1,68 @@
+"""A trial: one candidate, at one size, fitted on each fold of the arena."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from lightgbm.callback import CallbackEnv
+
+from rarefit.candidates.building import build_classifier
+from rarefit.candidates.catalogue import Candidate
+from rarefit.candidates.fitting import fit_classifier, trusting_own_input
+from rarefit.candidates.presets import NO_RESAMPLER
+from rarefit.candidates.resampling import resample
+from rarefit.tables.schema import Floats
+from rarefit.training.arena import Part
+
+RATE_GROWTH = 1.4  # with each doubling of a booster's rounds
+
+
+class OutOfTime(Exception):
+    """A fit was stopped because the budget would not hold it."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    candidate: Candidate
+    rows: int  # of the arena; a fold learns from its own part of them
+    doublings: int = 0  # of a booster's rounds
+
+    @property
+    def can_boost_longer(self) -> bool:
+        return {"n_estimators", "learning_rate"} <= self.candidate.preset.settings.keys()
+
+    def fit(self, part: Part, shares: Floats, seed: int, deadline: float | None = None) -> Any:
+        matrix, y, weights = part.sample(shares)
+        estimator = build_classifier(self.candidate.preset, seed)
+        if self.doublings:
+            estimator.set_params(
+                n_estimators=estimator.n_estimators * 2**self.doublings,
+                learning_rate=estimator.learning_rate * RATE_GROWTH**self.doublings,
+            )
+        options = {}
+        if deadline is not None and self.candidate.classifier == "LGBMClassifier":
+            options["callbacks"] = [_StopAt(deadline)]
+        with trusting_own_input():
+            if self.candidate.resampler != NO_RESAMPLER:
+                (matrix, y), weights = resample(matrix, y, self.candidate.resampler, seed), None
+            return fit_classifier(estimator, matrix, y, weights, **options)
+
+
+@dataclass(frozen=True)
+class _StopAt:
+    deadline: float
+
+    def __call__(self, _: CallbackEnv) -> None:
+        if time.perf_counter() > self.deadline:
+            raise OutOfTime
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A recipe that ran on every fold."""
+
+    recipe: Recipe
+    scores: Floats  # for the arena's held-out rows
+    likelihoods: Floats  # each held-out row's calibrated probability of its own label
+    loss: float
+    fit_seconds: float  # for one fold
