@@ -8,8 +8,10 @@ from lightgbm import LGBMClassifier
 from xgboost import XGBClassifier
 
 from rarefit.candidates.export_nodes import Tree, pack, require
+from rarefit.scoring.leaves import LEAF
 from rarefit.scoring.steps import Softmax, Step
-from rarefit.scoring.trees import LEAF
+
+_LIGHTGBM_ZERO = float(np.float32(1e-35))  # it reads a value this small as zero
 
 
 def lightgbm_steps(classifier: LGBMClassifier) -> list[Step]:
@@ -42,6 +44,7 @@ def _lightgbm_tree(section: dict[str, str]) -> Tree:
     links[:, :n_splits] = np.where(given < 0, n_splits + ~given, given)
     # Only a split's threshold and a leaf's value are read, so one array serves for both.
     reals = np.concatenate([np.fromstring(section["threshold"], sep=" "), leaf_values])
+    reals[reals == -_LIGHTGBM_ZERO] = np.nextafter(-_LIGHTGBM_ZERO, -1)
     return Tree(links[0], links[1], links[2], reals, reals[:, None])
 
 

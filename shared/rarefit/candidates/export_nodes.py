@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rarefit.scoring.trees import LEAF, Reals, Trees
+from rarefit.scoring.leaves import LEAF, Reals
+from rarefit.scoring.trees import Trees
 from rarefit.tables.schema import Integers
 
 

@@ -65,7 +65,7 @@ class Activation(Step):
 
 @dataclass(frozen=True, eq=False)
 class Softmax(Step):
-    """Logits to probabilities, averaged over `voters`. A lone logit is the second of two classes."""
+    """Logits to probabilities, averaged over `voters`. A lone logit is that of class 1 of 2."""
 
     voters: int = 1
 
@@ -102,7 +102,7 @@ class Products(Step):
 
 @dataclass(frozen=True, eq=False)
 class Splines(Step):
-    """Piecewise polynomials of each column. A value's piece is the count of breaks at or below it."""
+    """Piecewise polynomials of each column. The breaks at or below a value number its piece."""
 
     breaks: Floats  # by break, column
     coefficients: Floats  # by column, piece, power of the distance from the piece's break, output

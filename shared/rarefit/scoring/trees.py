@@ -1,17 +1,14 @@
-"""Sums of decision trees, scored with numpy alone."""
+"""Sums of decision trees."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rarefit.scoring.leaves import LeafFinder, Reals
 from rarefit.scoring.steps import Step
-from rarefit.tables.schema import Floats, Integers
-
-LEAF = -1
-Reals = NDArray[np.floating[Any]]
+from rarefit.tables.schema import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,37 +27,16 @@ class Trees(Step):
     n_groups: int
 
     def __call__(self, X: Floats) -> Floats:
-        leaves = self._nodes.leaves(X.astype(self.thresholds.dtype, copy=False))
-        values = self.leaf_values.take(leaves.reshape(-1, self.n_groups, len(X)), axis=0)
+        leaves = self._finder(X).reshape(-1, self.n_groups, len(X))
+        values = self.leaf_values.take(leaves, axis=0)
         # numpy sums a lone column pairwise, and would round differently from a batch.
         sums = values.cumsum(axis=0)[-1] if len(X) == 1 else values.sum(axis=0)
         return np.asarray(sums.swapaxes(0, 1).reshape(len(X), -1), dtype=np.float64)
 
+    @property
+    def width(self) -> int:
+        return len(self._finder.roots) * (1 + self.leaf_values.shape[1])
+
     @cached_property
-    def _nodes(self) -> "_Nodes":
-        return _Nodes(self.features, self.thresholds)
-
-
-class _Nodes:
-    def __init__(self, features: NDArray[np.int32], thresholds: Reals) -> None:
-        splits = features != LEAF
-        n_trees = len(features) - 2 * len(thresholds)
-        splits_so_far = splits.cumsum()
-        self.roots = np.arange(n_trees)
-        self.features = np.maximum(features, 0).astype(np.int64)
-        self.thresholds = np.full(len(features), np.inf, dtype=thresholds.dtype)
-        self.thresholds[splits] = thresholds
-        self.left = np.where(splits, n_trees + 2 * splits_so_far - 2, np.arange(len(features)))
-        self.leaf_numbers = np.arange(len(features)) - splits_so_far
-        self.depth, end = 0, n_trees
-        while end < len(features):
-            self.depth, end = self.depth + 1, n_trees + 2 * splits_so_far[end - 1]
-
-    def leaves(self, X: Reals) -> Integers:
-        nodes = self.roots.repeat(len(X))
-        starts = np.tile(np.arange(len(X)) * X.shape[1], len(self.roots))
-        for _ in range(self.depth):
-            nodes = self.left.take(nodes) + (
-                X.take(self.features.take(nodes) + starts) > self.thresholds.take(nodes)
-            )
-        return self.leaf_numbers.take(nodes)
+    def _finder(self) -> LeafFinder:
+        return LeafFinder(self.features, self.thresholds)
