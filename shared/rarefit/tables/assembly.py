@@ -1,56 +1,106 @@
 """Make a dataset of a table whose columns have been given their roles."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 
 from rarefit.errors import InvalidInput
 from rarefit.settings import Limits
 from rarefit.tables.classes import BLANK, class_notes, find_classes
 from rarefit.tables.dataset import Dataset, Roles
-from rarefit.tables.inference import infer_column
-from rarefit.tables.schema import Floats, Schema
-from rarefit.tables.screening import reason_to_set_aside
-from rarefit.tables.spellings import counted, listed
+from rarefit.tables.inference import infer_column, is_all_different_words
+from rarefit.tables.roles import Parts, read_groups, read_times, read_weights
+from rarefit.tables.schema import Column, Floats, Integers, Label, Schema
+from rarefit.tables.screening import IDENTIFIER, giveaways, reason_to_set_aside
+from rarefit.tables.spellings import counted, listed, quoted
 from rarefit.tables.table import Cells, Table
 
-
-@dataclass(frozen=True)
-class Parts:
-    features: Table
-    target: Cells
+_ROWS_WORTH_THREADS = 50_000
 
 
 def assemble(name: str, parts: Parts, roles: Roles, fewest_rare: int, limits: Limits) -> Dataset:
     classes, y = find_classes(parts.target, roles.positive, fewest_rare, limits)
-    rows = np.flatnonzero(y != BLANK)
-    features = parts.features if len(rows) == len(y) else parts.features.take(rows)
-    schema, values, notes = _read_features(features)
-    return Dataset(
-        name,
-        roles,
-        schema,
-        values,
-        y[rows],
-        classes,
-        notes=(*notes, *class_notes(classes, y[rows])),
+    parts, y, left_out = labelled_rows(parts, y)
+    table = parts.features
+    groups = None if parts.group is None else read_groups(parts.group)
+    times = None if parts.time is None else read_times(parts.time, table)
+    weights = None if parts.weight is None else read_weights(parts.weight, table, classes, y)
+    schema, values, noticed = _read_features(table)
+    notes = (
+        *table.notes,
+        *left_out,
+        *noticed,
+        *_giveaway_notes(schema, values, y, classes),
+        *class_notes(classes, y),
     )
+    return Dataset(name, roles, schema, values, y, classes, groups, times, weights, notes)
+
+
+def labelled_rows(parts: Parts, y: Integers) -> tuple[Parts, Integers, list[str]]:
+    """Leave out the rows with a blank label. Those that are blank throughout need no mention."""
+    unlabelled = np.flatnonzero(y == BLANK)
+    if not len(unlabelled):
+        return parts, y, []
+    count = len(unlabelled) - len(parts.features.blank_rows(unlabelled))
+    note = f"Left out {counted(count, 'row')} with a blank label in {quoted(parts.target.name)}."
+    rows = np.flatnonzero(y != BLANK)
+    return parts.take(rows), y[rows], [note] if count else []
+
+
+@dataclass(frozen=True)
+class _Feature:
+    column: Column
+    set_aside_as: str | None
+    notes: list[str] = field(default_factory=list)
 
 
 def _read_features(table: Table) -> tuple[Schema, Floats, list[str]]:
     values = np.empty((len(table), len(table.columns)), order="F")
-    columns, notes, set_aside = [], [], defaultdict(list)
-    for cells in table.columns:
-        out = values[:, len(columns)]
-        column, noticed = infer_column(cells, table, out)
-        out[np.isinf(out)] = np.nan
-        if reason := reason_to_set_aside(column, out):
-            set_aside[reason].append(column.name)
-        else:
-            columns.append(column)
-            notes += noticed
-    notes += [f"Set aside as {reason}: {listed(names)}." for reason, names in set_aside.items()]
+    jobs = (table.columns, [table] * len(table.columns), values.T)
+    if len(table) < _ROWS_WORTH_THREADS:
+        features = list(map(_read_feature, *jobs))
+    else:
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:
+            features = list(threads.map(_read_feature, *jobs))
+
+    columns: list[Column] = []
+    set_aside = defaultdict(list)
+    for at, feature in enumerate(features):
+        if feature.set_aside_as:
+            set_aside[feature.set_aside_as].append(feature.column.name)
+            continue
+        if at > len(columns):  # close the gap in place, so that there is never a second matrix
+            values[:, len(columns)] = values[:, at]
+        columns.append(feature.column)
+    notes = [f"Set aside as {reason}: {listed(names)}." for reason, names in set_aside.items()]
+    notes += [note for feature in features for note in feature.notes]
     if not columns:
-        raise InvalidInput(" ".join(["No column is left to learn from.", *notes]))
-    return Schema(tuple(columns)), values[:, : len(columns)], notes
+        advice = "Add a column that varies from row to row."
+        raise InvalidInput(" ".join(["No column is left to learn from.", *notes, advice]))
+    return Schema(tuple(columns), tuple(table.names)), values[:, : len(columns)], notes
+
+
+def _read_feature(cells: Cells, table: Table, out: Floats) -> _Feature:
+    if is_all_different_words(cells):
+        return _Feature(Column(cells.name, "category"), IDENTIFIER)
+    column, notes = infer_column(cells, table, out)
+    if column.kind == "number" and (infinite := np.isinf(out)).any():
+        out[infinite] = np.nan
+        found = counted(int(infinite.sum()), "infinite value")
+        notes.append(f"Column {quoted(cells.name)} has {found}, read as missing.")
+    return _Feature(column, reason_to_set_aside(column, out), notes)
+
+
+def _giveaway_notes(
+    schema: Schema, values: Floats, y: Integers, classes: tuple[Label, ...]
+) -> list[str]:
+    if not (names := giveaways(schema, values, y == len(classes) - 1)):
+        return []
+    return [
+        f"Possible leak: {listed(names)} gives the label away, for it alone tells "
+        f"{quoted(classes[-1])} from the other rows. Drop a column that is not known before the "
+        "outcome, or the scores will not hold on new rows."
+    ]

@@ -1,88 +1,140 @@
 """Bind new rows to a model's schema. pyarrow and pandas are imported only by what needs them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from operator import itemgetter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rarefit.errors import InvalidInput
+from rarefit.tables.bound import Bound, infinity_warning, unseen_warning
 from rarefit.tables.meaning import MEANINGS, bad_cell
 from rarefit.tables.names import find_columns
-from rarefit.tables.schema import UNSEEN, Column, Floats, Schema
-from rarefit.tables.spellings import listed, quoted, text_of
+from rarefit.tables.schema import UNSEEN, Column, Schema
+from rarefit.tables.spellings import listed, quoted
 
-if TYPE_CHECKING:
-    from rarefit.tables.table import Cells, Table
+__all__ = ["Bound", "bind_file", "bind_frame", "bind_rows"]
 
-
-@dataclass(frozen=True)
-class Bound:
-    values: Floats  # one row for each row given, in order
-    warnings: list[str] = field(default_factory=list)
-    kept: dict[str, list[str]] = field(default_factory=dict)  # columns carried along, as text
+_PLAIN_NUMBERS = frozenset({float, int, bool, type(None)})
 
 
 def bind_rows(schema: Schema, rows: Sequence[Mapping[str, Any]]) -> Bound:
-    """Bind rows of a request, each a mapping from column name to cell."""
-    names = schema.names
-    cells = [_ordered(names, row, number) for number, row in enumerate(rows, start=1)]
-    values = np.empty((len(rows), len(names)))
+    """Bind the rows of a request, each a mapping from column name to cell."""
+    if not rows:
+        return Bound(np.empty((0, len(schema.columns))))
+    columns: list[Sequence[Any]] = []
     warnings = []
-    for at, (column, given) in enumerate(zip(schema.columns, zip(*cells))):
-        meaning = MEANINGS[column.kind]
-        for row, cell in enumerate(given):
-            try:
-                values[row, at] = meaning(column, cell)
-            except ValueError as problem:
-                raise bad_cell(column.name, row + 1, cell, problem) from None
-        if column.kind == "category" and (values[:, at] == UNSEEN).any():
-            warnings.append(f"Column {quoted(column.name)} has values not seen in training.")
-    values[np.isinf(values)] = np.nan
+    for column, cells in zip(
+        schema.columns, zip(*_in_order(schema, rows), strict=True), strict=True
+    ):
+        if column.kind == "number" and _PLAIN_NUMBERS.issuperset(map(type, cells)):
+            columns.append(cells)
+            continue
+        columns.append(meant := _meanings(column, cells))
+        if column.kind == "category" and UNSEEN in meant:
+            unseen = (cell for cell, value in zip(cells, meant, strict=True) if value == UNSEEN)
+            warnings.append(unseen_warning(column.name, unseen))
+    try:
+        values = np.array(columns, dtype=np.float64).T
+    except OverflowError:  # a whole number too large for a float
+        pairs = zip(schema.columns, columns, strict=True)
+        values = np.array([_meanings(c, v) if c.kind == "number" else v for c, v in pairs]).T
+    if (infinite := np.isinf(values)).any():
+        values[infinite] = np.nan
+        names = np.compress(infinite.any(axis=0), schema.names).tolist()
+        warnings += map(infinity_warning, names)
     return Bound(values, warnings)
 
 
-def _ordered(names: list[str], row: Mapping[str, Any], number: int) -> Sequence[Any]:
-    cells = list(row.values())
-    return [cells[at] for at in find_columns(names, list(row))]
+def _in_order(schema: Schema, rows: Sequence[Mapping[str, Any]]) -> list[list[Any]]:
+    """Each row's cells in the order of the schema."""
+    keys = names = schema.names
+    ordered = []
+    for number, row in enumerate(rows, start=1):
+        try:
+            ordered.append([row[key] for key in keys])
+        except (LookupError, TypeError):
+            keys = _keys_in(row, names, number)  # the next rows are likely spelled the same way
+            ordered.append([row[key] for key in keys])
+    return ordered
+
+
+def _keys_in(row: object, names: list[str], number: int) -> list[str]:
+    if not isinstance(row, Mapping):
+        raise InvalidInput(f"Row {number} is {quoted(row)}. Give each row as {{column: value}}.")
+    given = list(row)
+    try:
+        return [given[position] for position in find_columns(names, given)]
+    except InvalidInput as problem:
+        raise InvalidInput(f"Row {number}: {problem}") from None
+
+
+def _meanings(column: Column, cells: Sequence[Any]) -> list[float]:
+    meaning, values = MEANINGS[column.kind], []
+    levels = column.vocabulary.exact
+    for cell in cells:
+        try:
+            if type(cell) is not str:
+                values.append(meaning(column, cell))
+            elif cell in levels:
+                values.append(levels[cell])
+            else:
+                values.append(meaning(_read_alone(column, cell), cell))
+        except ValueError as problem:
+            raise bad_cell(column.name, len(values) + 1, cell, problem) from None
+    return values
+
+
+def _read_alone(column: Column, text: str) -> Column:
+    """After training on decimal commas, `1.234` with no file around it could be either."""
+    if column.decimal_mark == "," and "." in text:
+        return replace(column, decimal_mark=None)
+    return column
 
 
 def bind_frame(schema: Schema, X: Any) -> Bound:
     """Bind a DataFrame by its column names, or an array by position."""
-    from rarefit.tables.frames import as_frame, frame_names, frame_table
+    from rarefit.tables.binder import Binder
+    from rarefit.tables.frames import as_frame, frame_table
 
-    frame, named = as_frame(X)
-    return _bind(
-        schema,
-        frame_table(
-            frame,
-            frame_names(frame, named) if named or schema.names[0].startswith("x") else schema.names,
-        ),
+    frame, names = as_frame(X)
+    names = names or _names_by_position(schema, frame.shape[1])
+    used = frame.iloc[:, find_columns(schema.names, names)] if names != schema.names else frame
+    return Binder(schema).bind(frame_table(used, schema.names))
+
+
+def _names_by_position(schema: Schema, width: int) -> list[str]:
+    """An array has the columns that training was given, or only those that it used."""
+    for names in (list(schema.given), schema.names):
+        if names and len(names) == width:
+            return names
+    expected = schema.given or schema.names
+    raise InvalidInput(
+        f"X has {width} features, but the model is expecting {len(expected)} features as input: "
+        f"{listed(expected)}. Give them in that order, or pass a DataFrame with those names."
     )
 
 
 def bind_file(
-    schema: Schema, source: str | Path | bytes, *, keep: Sequence[str] = ()
+    schema: Schema, source: str | Path | bytes, *, keep: Sequence[str] = (), name: str | None = None
 ) -> Iterator[Bound]:
-    """Bind a file in batches of rows."""
-    from rarefit.tables.sources import read_table
+    """Bind a file in batches, carrying along the columns in `keep`. No batch is empty, unless the
+    file has only a header.
+    """
+    from rarefit.settings import Limits
+    from rarefit.tables.binder import Binder
+    from rarefit.tables.sources import name_of, read_batches
 
-    yield _bind(schema, read_table(source), keep)
-
-
-def _bind(schema: Schema, table: "Table", keep: Sequence[str] = ()) -> Bound:
-    from rarefit.tables.reading import read_column, with_notation
-
-    values = np.empty((len(table), len(schema.columns)), order="F")
-    for column, at, out in zip(
-        schema.columns, find_columns(schema.names, table.names), values.T, strict=True
-    ):
-        read_column(with_notation(column, table.columns[at], table), table.columns[at], out)
-    values[np.isinf(values)] = np.nan
-    kept = {
-        n: [text_of(c) for c in table.columns[at].first(len(table))]
-        for n, at in zip(keep, find_columns(keep, table.names), strict=True)
-    }
-    return Bound(values, [], kept)
+    tables = read_batches(source, name or name_of(source), schema.names, Limits())
+    # One batch is held, so that a warning that comes with no rows can join it.
+    held = None
+    for bound in Binder(schema, keep).bind_all(tables):
+        if held is not None and len(held.values) and len(bound.values):
+            yield held
+        elif held is not None:
+            fuller = bound if len(bound.values) else held
+            bound = replace(fuller, warnings=held.warnings + bound.warnings)
+        held = bound
+    if held is not None:
+        yield held

@@ -10,6 +10,7 @@ from rarefit.errors import InvalidInput
 from rarefit.settings import Limits
 from rarefit.tables.labels import find_label
 from rarefit.tables.limits import past_limit
+from rarefit.tables.meaning import bad_cell
 from rarefit.tables.schema import Integers, Label
 from rarefit.tables.spellings import (
     MISSING_WORDS,
@@ -17,6 +18,7 @@ from rarefit.tables.spellings import (
     counted,
     listed,
     quoted,
+    text_of,
     usual_spellings,
 )
 from rarefit.tables.table import Cells
@@ -44,7 +46,7 @@ def labels_of(cells: Cells) -> list[Label | None]:
             for text, cell in zip(coded.texts, coded.cells, strict=True)
             if text
         }
-    elif cells.declared == "nothing" and numeric:
+    elif cells.declared in ("nothing", "number") and numeric:
         labels = {word: _number(word) for word in words}
     elif cells.declared == "nothing" and answers <= {"true", "false"}:
         labels = {word: word.lower() == "true" for word in words}
@@ -64,6 +66,7 @@ def find_classes(
     cells: Cells, positive: Label | None, fewest_rare: int, limits: Limits
 ) -> tuple[tuple[Label, ...], Integers]:
     """The classes, with the positive one last, and each row's position among them or `BLANK`."""
+    _refuse_early(cells, limits)
     labels = labels_of(cells)
     counts: Counter[Label] = Counter()
     rows = np.bincount(cells.coded.codes, minlength=len(labels)).tolist()
@@ -80,6 +83,13 @@ def find_classes(
     return tuple(classes), codes[cells.coded.codes]
 
 
+def _refuse_early(cells: Cells, limits: Limits) -> None:
+    """Spare the work on a column of a million different values: its first rows tell."""
+    head = cells.first(100 * limits.max_classes)
+    if len(head) < len(cells) and len(set(map(text_of, head))) > 10 * limits.max_classes:
+        find_classes(cells.take(np.arange(len(head))), None, 0, limits)
+
+
 def _require_classes(name: str, counts: Counter[Label], fewest_rare: int, limits: Limits) -> None:
     target = f"The target {quoted(name)}"
     if not counts:
@@ -92,11 +102,11 @@ def _require_classes(name: str, counts: Counter[Label], fewest_rare: int, limits
         )
     if _is_continuous(counts, fewest_rare):
         raise InvalidInput(
-            f"{target} looks continuous: it has {len(counts):,} different numbers, such as "
-            f"{listed(list(counts)[:3])}. Name a column of classes, or cut this one into classes."
+            f"{target} looks continuous: it has at least {len(counts):,} different numbers, "
+            f"such as {listed(list(counts)[:3])}. Name a column of classes, or cut it into some."
         )
     if len(counts) > limits.max_classes:
-        raise past_limit(f"{target} has {len(counts):,} classes", "max_classes", limits)
+        raise past_limit(f"{target} has at least {len(counts):,} classes", "max_classes", limits)
     if scarce := sorted((rows, str(c), c) for c, rows in counts.items() if rows < fewest_rare):
         rows, _, label = scarce[0]
         others = [other for _, _, other in scarce[1:]]
@@ -117,6 +127,21 @@ def _is_continuous(counts: Counter[Label], fewest_rare: int) -> bool:
     if any(number % 1 for number in numbers):
         return len(numbers) > _MOST_GRADES or (scattered and len(numbers) > 2)
     return scattered and len(numbers) > 2 * _MOST_GRADES
+
+
+def match_classes(cells: Cells, classes: tuple[Label, ...]) -> Integers:
+    """Each row's position among known classes, or `BLANK`."""
+    codes = []
+    for text in cells.coded.texts:
+        try:
+            codes.append(find_label(classes, text))
+        except InvalidInput:
+            if text.lower() not in MISSING_WORDS:
+                row = cells.row_number(int(np.argmax(cells.coded.codes == len(codes))))
+                known = f"is not a class of the training table, which has {listed(classes)}"
+                raise bad_cell(cells.name, row, text, known) from None
+            codes.append(BLANK)
+    return np.array(codes, dtype=np.int64)[cells.coded.codes]
 
 
 def class_notes(classes: tuple[Label, ...], y: Integers) -> list[str]:

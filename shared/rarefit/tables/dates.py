@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 
@@ -89,3 +89,9 @@ def shown_day_first(texts: Iterable[str]) -> bool | None:
             return next(iter(found))
         dotted = dotted or (len(set(found.values())) == 2 and "." in text[:3])
     return True if dotted else None  # no country writes month.day.year
+
+
+def order_is_unknown(texts: Collection[str]) -> bool:
+    """Whether some dates could be read both ways, and none of the others settles it."""
+    two_ways = any(len(set(readings(text).values())) > 1 for text in texts)
+    return two_ways and shown_day_first(texts) is None

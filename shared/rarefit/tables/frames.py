@@ -13,8 +13,8 @@ from rarefit.tables.names import header_names
 from rarefit.tables.table import Cells, Coded, Table, arrow_cells, object_cells
 
 
-def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
-    """`X` as a DataFrame over the same memory, and whether its columns came with names."""
+def as_frame(X: Any) -> tuple[pd.DataFrame, list[str] | None]:
+    """`X` as a DataFrame over the same memory, and its columns' names if it came with any."""
     if hasattr(X, "toarray"):
         raise InvalidInput("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if not isinstance(X, pd.DataFrame | pd.Series) and hasattr(X, "__arrow_c_stream__"):
@@ -25,18 +25,14 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
         except (ValueError, TypeError) as problem:
             raise InvalidInput(f"X is not a table: {problem}.") from None
     if isinstance(X, pd.DataFrame):
-        return X, not isinstance(X.columns, pd.RangeIndex)
+        return X, None if isinstance(X.columns, pd.RangeIndex) else header_names(X.columns)
     array = _as_array(X)
     if array.ndim != 2:
         raise InvalidInput(
             f"X must have rows of equal length, but its shape is {array.shape}. Reshape your data: "
             "X.reshape(-1, 1) for a single column, or X.reshape(1, -1) for a single row."
         )
-    return pd.DataFrame(array, dtype=object if array.dtype == object else None, copy=False), False
-
-
-def frame_names(frame: pd.DataFrame, named: bool) -> list[str]:
-    return header_names(frame.columns) if named else [f"x{at}" for at in range(frame.shape[1])]
+    return pd.DataFrame(array, dtype=object if array.dtype == object else None, copy=False), None
 
 
 def frame_table(frame: pd.DataFrame, names: Sequence[str]) -> Table:
@@ -80,14 +76,11 @@ def _cells(name: str, series: pd.Series) -> Cells:
     if isinstance(kind, pd.SparseDtype):
         return _cells(name, series.sparse.to_dense())
     if isinstance(kind, pd.CategoricalDtype):
-        levels = [*kind.categories.tolist(), None]
-        used, codes = np.unique(series.cat.codes.to_numpy(), return_inverse=True)
-        return Cells(name, Coded([levels[code] for code in used], codes), "category")
+        codes = series.cat.codes.to_numpy().astype(np.int32) + 1  # pandas has -1 for missing
+        return Cells(name, Coded.of_used([None, *kind.categories.tolist()], codes), "category")
     with suppress(pa.ArrowException, OverflowError, UnicodeError, TypeError):
         data = pa.array(series, from_pandas=True)
         if not isinstance(data.type, pa.BaseExtensionType):
-            return arrow_cells(
-                name,
-                pa.chunked_array(data) if hasattr(data, "chunks") else pa.chunked_array([data]),
-            )
+            chunks = data.chunks if isinstance(data, pa.ChunkedArray) else [data]
+            return arrow_cells(name, pa.chunked_array(chunks, data.type))
     return object_cells(name, series.astype(object).where(series.notna(), None).tolist())

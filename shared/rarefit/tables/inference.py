@@ -5,16 +5,25 @@ from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarefit.tables import dates
 from rarefit.tables.numerals import is_number
 from rarefit.tables.reading import read_column, read_quickly, with_notation
 from rarefit.tables.schema import Column, Floats, Kind
-from rarefit.tables.spellings import MISSING_WORDS, commonest_first, listed, quoted, usual_spellings
-from rarefit.tables.table import Cells, Table
+from rarefit.tables.spellings import (
+    MISSING_WORDS,
+    commonest_first,
+    listed,
+    quoted,
+    text_of,
+    usual_spellings,
+)
+from rarefit.tables.table import Cells, Declared, Table
 
 _ZERO_PADDED = r"^\s*0[0-9]+\s*$"  # 007 is a name, not a quantity
+_WITH_UNIT = re.compile(r"-?[0-9][0-9.,]*\s?([^0-9\s.,]{1,12})")
 _FEW_CODES = 20
 _SAMPLE = 1_000
 
@@ -22,21 +31,30 @@ _SAMPLE = 1_000
 def infer_column(cells: Cells, table: Table, out: Floats) -> tuple[Column, list[str]]:
     """Describe a column and read it into `out`; also return what the user should be told."""
     if cells.declared == "nothing" and cells.is_arrow_text:
-        column = with_notation(Column(cells.name, "number"), cells, table)
-        if read_quickly(cells, column.decimal_mark, out) and not _zero_padded(cells, out):
+        column = with_notation(Column(cells.name, "number", decimal_mark=None), cells, table)
+        if read_quickly(cells, column.decimal_mark, out) and not _zero_padded(cells):
             return column, []
     kind = _kind(cells)
     if kind == "category":
         return _read_category(cells, out)
-    column = with_notation(Column(cells.name, kind), cells, table)
+    column = with_notation(Column(cells.name, kind, decimal_mark=None), cells, table)
     read_column(column, cells, out)
     return column, []
 
 
-def _zero_padded(cells: Cells, numbers: Floats) -> bool:
-    if (numbers[:_SAMPLE] > np.floor(numbers[:_SAMPLE])).any():
+def _zero_padded(cells: Cells) -> bool:
+    if cells.may_hold("."):
         return False
-    return bool(pc.any(pc.match_substring_regex(cells.data, _ZERO_PADDED)).as_py())
+    if not cells.is_arrow_text:
+        return any(re.match(_ZERO_PADDED, word) for word in cells.coded.counts)
+    # Few columns have a longer cell that starts with 0 or a space, and that is quick to see.
+    for chunk in cells.data.cast(pa.string()).chunks:
+        _, offsets, content = chunk.buffers()
+        starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        longer = starts[:-1][np.diff(starts) > 1]
+        if len(longer) and np.isin(np.frombuffer(content, np.uint8)[longer], (32, 48)).any():
+            return bool(pc.any(pc.match_substring_regex(cells.data, _ZERO_PADDED)).as_py())
+    return False
 
 
 def _kind(cells: Cells) -> Kind:
@@ -46,14 +64,14 @@ def _kind(cells: Cells) -> Kind:
     if not counts:
         return "category" if cells.declared == "text" else "number"
     if _holds(counts, lambda word: bool(dates.readings(word))):
-        return "date"
+        # A few dates that could be read both ways are as useful as categories, with no guess.
+        few = len(counts) <= _FEW_CODES
+        return "category" if few and dates.order_is_unknown(counts) else "date"
     all_digits = all(word.lstrip("-").isdigit() for word in cells.coded.counts)
     # Typed text is taken at its word, unless it is plainly measurements that a reader gave up on.
     if cells.declared == "text" and (all_digits or len(counts) <= _FEW_CODES):
         return "category"
-    if any(map(re.compile(_ZERO_PADDED).match, counts)) and not any("." in w for w in counts):
-        return "category"
-    return "number" if _holds(counts, is_number) else "category"
+    return "number" if _holds(counts, is_number) and not _zero_padded(cells) else "category"
 
 
 def _holds(counts: dict[str, int], fits: Callable[[str], bool]) -> bool:
@@ -73,6 +91,16 @@ def _holds(counts: dict[str, int], fits: Callable[[str], bool]) -> bool:
     return slips or among_measurements
 
 
+def is_all_different_words(cells: Cells) -> bool:
+    """Tell a long column of names or keys early: sorting out its spellings would take a while."""
+    if not cells.is_arrow_text or len(cells) < 10 * _SAMPLE:
+        return False
+    head = {text_of(cell) for cell in cells.first(100)}
+    if len(head) < 90 or any(is_number(text) or dates.readings(text) for text in head):
+        return False
+    return bool(pc.count_distinct(cells.data).as_py() == len(cells))
+
+
 def _read_category(cells: Cells, out: Floats) -> tuple[Column, list[str]]:
     coded = cells.coded
     usual = usual_spellings(coded.counts)
@@ -90,12 +118,21 @@ def _read_category(cells: Cells, out: Floats) -> tuple[Column, list[str]]:
             f"In column {quoted(cells.name)}, values that differ only in letter case or spacing "
             f"count as one, such as {quoted(merged[0])} and {quoted(usual[merged[0]])}."
         )
-    common = column.levels[:_SAMPLE]
-    words = [level for level in common if not is_number(level)]
-    mostly_numbers = sum(counts[w] for w in words) < sum(counts[w] for w in common) / 2
-    if words and mostly_numbers and cells.declared == "nothing":
-        notes.append(
-            f"Column {quoted(cells.name)} is read as categories: "
-            f"it has {listed(words, 3)} among its numbers."
-        )
+    if reason := _why_not_measured(counts, cells.declared):
+        notes.append(f"Column {quoted(cells.name)} is read as categories: {reason}.")
     return column, notes
+
+
+def _why_not_measured(counts: Counter[str], declared: Declared) -> str | None:
+    """For a category that the user may have meant as numbers or dates."""
+    common = dict(counts.most_common(_SAMPLE))
+    first = next(iter(common), "")
+    if dates.readings(first) and dates.order_is_unknown(common):
+        return f"{quoted(first)} could have the day or the month first. Write dates as 2024-12-31"
+    units = {unit and unit[1] for unit in map(_WITH_UNIT.fullmatch, common)}
+    if len(common) > _FEW_CODES and len(units) == 1 and None not in units:
+        return f"its numbers carry a unit, as in {quoted(first)}. Remove it to use them as numbers"
+    words = [word for word in common if not is_number(word)]
+    if declared == "nothing" and 0 < sum(map(counts.__getitem__, words)) < sum(common.values()) / 2:
+        return f"it has {listed(words, 3)} among its numbers"
+    return None

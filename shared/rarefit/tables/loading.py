@@ -1,24 +1,34 @@
 """Datasets from files and from arrays."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rarefit.errors import InvalidInput
 from rarefit.settings import Limits
-from rarefit.tables.assembly import Parts, assemble
+from rarefit.tables.assembly import assemble, labelled_rows
+from rarefit.tables.binder import Binder
+from rarefit.tables.classes import match_classes
 from rarefit.tables.dataset import Dataset, Roles
-from rarefit.tables.names import find_column
-from rarefit.tables.schema import Label
-from rarefit.tables.sources import read_table
-from rarefit.tables.table import Table
+from rarefit.tables.limits import check_shape
+from rarefit.tables.names import match_names, require_distinct
+from rarefit.tables.roles import Parts, read_weights, split_by_roles
+from rarefit.tables.schema import Label, Schema
+from rarefit.tables.sources import name_of, read_batches, read_table
+
+FEWEST_RARE = 5
+_FEW_VALUES = 20
 
 
 def load_dataset(source: str | Path, roles: Roles, *, name: str | None = None) -> Dataset:
-    table = read_table(source)
-    at = find_column(roles.target, table.names, "to use as the target")
-    features = Table([c for i, c in enumerate(table.columns) if i != at], table.delimiter)
-    return assemble(
-        name or Path(source).name, Parts(features, table.columns[at]), roles, 5, Limits()
-    )
+    """Read a file of any supported format, or `openml:ID`. Messages call it `name`."""
+    name, limits = name or name_of(source), Limits()
+    named = [roles.target, roles.group, roles.time, roles.weight, *roles.drop]
+    table = read_table(source, name, [column for column in named if column], limits)
+    parts, roles = split_by_roles(table, roles)
+    return assemble(name, parts, roles, FEWEST_RARE, limits)
 
 
 def make_dataset(
@@ -30,10 +40,88 @@ def make_dataset(
     times: Any = None,
     weights: Any = None,
     name: str = "table",
-    fewest_rare: int = 5,
+    fewest_rare: int = FEWEST_RARE,
 ) -> Dataset:
-    from rarefit.tables.frames import as_frame, frame_names, frame_table, vector_cells
+    """A dataset of a DataFrame, an array or lists. Unnamed columns are called x0, x1, ..."""
+    from rarefit.tables.frames import as_frame, frame_table, vector_cells
 
-    frame, named = as_frame(X)
-    parts = Parts(frame_table(frame, frame_names(frame, named)), vector_cells("y", y, len(frame)))
-    return assemble(name, parts, Roles("y", positive), fewest_rare, Limits())
+    frame, names = as_frame(X)
+    rows, columns = frame.shape
+    if not rows or not columns:
+        raise InvalidInput(
+            f"X has 0 {'feature' if rows else 'sample'}(s) (shape={frame.shape}) while a minimum "
+            "of 1 is required."  # scikit-learn's words, which its estimator checks look for
+        )
+    limits = Limits()
+    check_shape(name, limits, rows=rows, columns=columns)
+    names = names or [f"x{at}" for at in range(columns)]
+    require_distinct(names)
+    target = vector_cells("y", y, rows)
+    if isinstance(label := getattr(y, "name", None), str):
+        target = replace(target, name=label)
+    others = {"groups": groups, "times": times, "weights": weights}
+    parts = Parts(
+        frame_table(frame, names),
+        target,
+        *(None if v is None else vector_cells(role, v, rows) for role, v in others.items()),
+    )
+    return assemble(name, parts, Roles(target.name, positive), fewest_rare, limits)
+
+
+def load_like(
+    source: str | Path,
+    schema: Schema,
+    classes: Sequence[Label],
+    roles: Roles,
+    *,
+    name: str | None = None,
+) -> Dataset:
+    """A labelled table, read by the schema and classes of another; weighted if it has weights."""
+    name, classes = name or name_of(source), tuple(classes)
+    table = read_table(source, name, [roles.target, *schema.names], Limits())
+    weighted = roles.weight is not None and match_names([roles.weight], table.names) != [None]
+    parts, _ = split_by_roles(table, Roles(roles.target, weight=roles.weight if weighted else None))
+    parts, y, left_out = labelled_rows(parts, match_classes(parts.target, classes))
+    if not len(y):
+        raise InvalidInput(f"{name} has no row with a label. Fill in its {roles.target!r} column.")
+    bound = Binder(schema).bind(parts.features)
+    weights = None if parts.weight is None else read_weights(parts.weight, table, classes, y)
+    notes = (*left_out, *bound.warnings)
+    return Dataset(name, roles, schema, bound.values, y, classes, weights=weights, notes=notes)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Enough of a table to choose its target and positive class."""
+
+    names: list[str]
+    rows: list[list[str]]  # the first few, as text
+    row_count: int
+    values: dict[str, dict[str, int]]  # rows of each value, for the columns that have few values
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def preview(source: str | Path, *, rows: int = 10, name: str | None = None) -> Preview:
+    name, limits = name or name_of(source), Limits()
+    names: list[str] = []
+    first: list[list[str]] = []
+    counts: dict[str, Counter[str]] = {}
+    row_count = 0
+    for table in read_batches(source, name, (), limits):
+        if not names:
+            require_distinct(names := table.names)
+            counts = {column: Counter() for column in names}
+        columns = [cells.as_typed(rows - len(first)) for cells in table.columns[: len(names)]]
+        first += map(list, zip(*columns, strict=True))
+        row_count += len(table)
+        check_shape(name, limits, rows=row_count)
+        for cells in table.columns:
+            if cells.name in counts and len(set(cells.as_typed(100))) <= 2 * _FEW_VALUES:
+                counts[cells.name].update(cells.coded.counts)
+                if len(counts[cells.name]) <= _FEW_VALUES:
+                    continue
+            counts.pop(cells.name, None)
+    values = {column: dict(count.most_common()) for column, count in counts.items()}
+    return Preview(names, first, row_count, values)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rarefit.errors import InvalidInput
+from rarefit.tables.numerals import is_number
 from rarefit.tables.spellings import folded, listed, nearest, quoted
 
 
@@ -61,4 +62,6 @@ def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
 def _hint(name: str, names: Sequence[str]) -> str:
     if close := nearest(name, names):
         return f"The nearest names are: {listed(close)}."
+    if names and sum(map(is_number, names)) > len(names) / 2:
+        return f"The first row holds {listed(names, 4)}: add a header row that names the columns."
     return f"The columns are: {listed(names, 20)}."

@@ -59,13 +59,14 @@ def read_number(text: str, decimal_mark: str | None) -> float:
     if others and not math.isnan(first):
         raise ValueError(
             f"could be {min(found.values()):g} or {max(found.values()):g}: nothing shows whether "
-            "its mark is for decimals or for thousands. Save the file with commas between the "
-            "columns, decimal points and no thousands separators"
+            "its mark is for decimals or for thousands. Write numbers with a decimal point and no "
+            "thousands separator, in a comma-separated file or as JSON numbers"
         )
     return first
 
 
 def shown_decimal_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark of most of the cells that can be read only one way."""
-    votes = [next(iter(found)) for text in texts if len(found := readings(text)) == 1]
+    marked = (text for text in texts if "." in text or "," in text)
+    votes = [next(iter(found)) for text in marked if len(found := readings(text)) == 1]
     return max(".,", key=votes.count) if votes else None

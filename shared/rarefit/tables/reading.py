@@ -14,33 +14,38 @@ from rarefit.tables.schema import Column, Floats
 from rarefit.tables.spellings import MISSING_WORDS, text_of
 from rarefit.tables.table import Cells, Coded, Table, as_floats
 
-_GLANCE = 100
+_GLANCE = 30
+_LONG_LOOK = 10_000
 
 
 def with_notation(column: Column, cells: Cells, table: Table) -> Column:
     """`column`, with the decimal mark or order of dates that these cells are written in."""
-    if column.kind == "category" or cells.declared in ("number", "date"):
-        return column
     if column.kind == "number":
         return replace(column, decimal_mark=_decimal_mark(cells, table, column.decimal_mark))
-    if _quick_dates(cells) is not None:
+    if column.kind == "category" or _quick_dates(cells) is not None:
         return column
     shown = shown_day_first(cells.coded.texts)
     return column if shown is None else replace(column, day_first=shown)
 
 
-def _decimal_mark(cells: Cells, table: Table, known: str | None) -> str | None:
-    head = [text_of(cell) for cell in cells.first(_GLANCE)]
-    commas = any("," in text for text in head)
-    if table.delimiter in (",", "") and not commas and table.decimal_mark != ",":
+def _decimal_mark(cells: Cells, table: Table, in_training: str | None) -> str | None:
+    """Go by the column, then the table, then the training file; None if it is still in doubt."""
+    if cells.declared in ("number", "date"):
         return "."
-    if shown := shown_decimal_mark(head) or table.decimal_mark:
-        return shown
-    if shown := shown_decimal_mark(text for text in cells.coded.texts if not text.isdigit()):
-        return shown
-    if table.delimiter != ";" and not any("," in text for text in cells.coded.texts):
+    usually_points = table.delimiter in (",", "")
+    commas = cells.may_hold(",")
+    if not commas and table.delimiter != ";" and table.decimal_mark != ",":
         return "."
-    return known or ("." if table.delimiter in (",", "") else None)
+    if not commas and not cells.may_hold("."):
+        return table.decimal_mark or in_training or "."
+    shown = (
+        shown_decimal_mark(map(text_of, cells.first(_GLANCE)))
+        or shown_decimal_mark(cells.coded.texts[:_LONG_LOOK])
+        or table.decimal_mark
+    )
+    if shown or in_training == ",":
+        return shown or ","
+    return "." if usually_points else None if commas else in_training
 
 
 def read_column(column: Column, cells: Cells, out: Floats | None = None) -> Floats:
@@ -74,11 +79,9 @@ def read_quickly(cells: Cells, decimal_mark: str | None, out: Floats) -> bool:
     if not cells.is_arrow_text:
         return False
     text = cells.data
-    if decimal_mark != ".":
-        if pc.any(pc.match_substring(text, "." if decimal_mark else ",")).as_py():
-            return False
-        if decimal_mark is None and pc.any(pc.match_substring(text, ".")).as_py():
-            return False
+    if decimal_mark != "." and cells.may_hold("."):
+        return False
+    if decimal_mark == ",":
         text = pc.replace_substring(text, ",", ".")
     numbers = _cast(text, pa.float64())
     if numbers is not None:

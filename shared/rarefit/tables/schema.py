@@ -24,7 +24,7 @@ class Column:
     levels: tuple[str, ...] = ()  # of a category: commonest first, ties in text order
     # How the training file wrote `1,234` and `01/02/2024`, for later cells that could be read both
     # ways. Notation is no part of a dataset's identity, so these stay out of `repr` and `==`.
-    decimal_mark: str | None = field(default=None, repr=False, compare=False)
+    decimal_mark: str | None = field(default=".", repr=False, compare=False)
     day_first: bool | None = field(default=None, repr=False, compare=False)
 
     @cached_property
@@ -50,14 +50,17 @@ class Schema:
     """
 
     columns: tuple[Column, ...]
+    # Every feature column of the training table, those set aside too: an array binds by these.
+    given: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
     def to_json(self) -> dict[str, Any]:
-        return {"columns": [column.to_json() for column in self.columns]}
+        return {"columns": [c.to_json() for c in self.columns], "given": list(self.given)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(tuple(Column(**c | {"levels": tuple(c["levels"])}) for c in stored["columns"]))
+        columns = (Column(**c | {"levels": tuple(c["levels"])}) for c in stored["columns"])
+        return cls(tuple(columns), tuple(stored["given"]))

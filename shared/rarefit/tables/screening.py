@@ -3,9 +3,11 @@
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rarefit.tables.schema import Column, Floats
+from rarefit.tables.schema import Column, Floats, Integers, Schema
 
+IDENTIFIER = "an identifier"
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(index|row|rownames?|unnamed: \d+|column \d+)$)"
     r"|[a-z](Id|ID)$"
@@ -13,6 +15,8 @@ _IDENTIFIER_NAME = re.compile(
 _FEWEST_TO_JUDGE = 20  # fewer rows are all different by chance
 _NEARLY_ALL = 0.95
 _GLANCE = 500
+_FEWEST_ON_A_SIDE = 5
+_MISSES = 0.01
 
 
 def reason_to_set_aside(column: Column, values: Floats) -> str | None:
@@ -22,7 +26,7 @@ def reason_to_set_aside(column: Column, values: Floats) -> str | None:
     # One value and some blanks is a yes-or-no column, and is kept.
     if (head == head[0]).all() and (values == head[0]).all():
         return "constant"
-    return "an identifier" if _identifies_rows(column, values) else None
+    return IDENTIFIER if _identifies_rows(column, values) else None
 
 
 def _identifies_rows(column: Column, values: Floats) -> bool:
@@ -40,3 +44,40 @@ def _identifies_rows(column: Column, values: Floats) -> bool:
         return False
     distinct = np.unique(values[np.floor(values) == values])
     return len(distinct) >= _NEARLY_ALL * rows
+
+
+def giveaways(schema: Schema, values: Floats, positive: NDArray[np.bool_]) -> list[str]:
+    """The columns that alone tell the positive rows from the others, almost without a miss."""
+    sides = [values[_spread(np.flatnonzero(side))] for side in (positive, ~positive)]
+    if min(map(len, sides)) < _FEWEST_ON_A_SIDE or sum(map(len, sides)) < _FEWEST_TO_JUDGE:
+        return []
+    # A blank counts as the lowest value: a cell that is filled in after the outcome tells too.
+    found, others = (np.sort(np.where(np.isnan(side), -np.inf, side), axis=0) for side in sides)
+    apart = _range_is_own(found, others) | _range_is_own(others, found)
+    return [
+        column.name
+        for at, column in enumerate(schema.columns)
+        if (
+            _levels_are_own(found[:, at], others[:, at]) if column.kind == "category" else apart[at]
+        )
+    ]
+
+
+def _spread(rows: Integers) -> Integers:
+    return rows[:: len(rows) // _GLANCE + 1]
+
+
+def _range_is_own(ordered: Floats, others: Floats) -> NDArray[np.bool_]:
+    trimmed = int(len(ordered) * _MISSES / 2)
+    inside = (others >= ordered[trimmed]) & (others <= ordered[-1 - trimmed])
+    return np.asarray(inside.mean(axis=0) <= _MISSES)
+
+
+def _levels_are_own(found: Floats, others: Floats) -> bool:
+    """Whether nearly every row's level recurs, and does so on the row's own side."""
+    levels, codes = np.unique(np.concatenate([found, others]), return_inverse=True)
+    counts = [np.bincount(side, minlength=len(levels)) for side in np.split(codes, [len(found)])]
+    return all(
+        own[(own > 1) & (own / own.sum() > other / other.sum())].sum() >= (1 - _MISSES) * own.sum()
+        for own, other in (counts, counts[::-1])
+    )

@@ -14,7 +14,7 @@ MISSING_WORDS = frozenset(
 )
 YES_AND_NO = frozenset({"y", "n", "yes", "no", "t", "f", "true", "false"})
 
-_PADDED_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]([0-9]+)")
+_PADDED_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.|,(?![0-9]{3}$))([0-9]+)")
 
 
 def text_of(cell: Any) -> str:

@@ -1,8 +1,10 @@
 """A table as it was read, before any cell is given a meaning."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -30,6 +32,12 @@ class Coded:
         seen: dict[tuple[type, Any], int] = {}  # with the type, since True == 1
         codes = [seen.setdefault((type(cell), cell), len(seen)) for cell in cells]
         return cls([cell for _, cell in seen], np.array(codes, dtype=np.int64))
+
+    @classmethod
+    def of_used(cls, cells: Sequence[Any], codes: NDArray[np.integer]) -> Self:
+        """Leave out the cells that no row holds."""
+        used = np.bincount(codes, minlength=len(cells)) > 0
+        return cls(list(compress(cells, used)), (np.cumsum(used, dtype=np.int32) - 1)[codes])
 
     @cached_property
     def texts(self) -> list[str]:
@@ -84,13 +92,26 @@ class Cells:
         head = self.data[:rows]
         return list(head.tolist() if isinstance(head, np.ndarray) else head.to_pylist())
 
+    def as_typed(self, rows: int) -> list[str]:
+        """The first cells as text, unchanged if they were text."""
+        return [cell if isinstance(cell, str) else text_of(cell) for cell in self.first(rows)]
+
+    def may_hold(self, character: str) -> bool:
+        """False only if no cell has this ASCII character. It looks at bytes, and is quick."""
+        if not self.is_arrow_text:
+            return any(character in cell for cell in self.coded.cells if isinstance(cell, str))
+        contents = (chunk.buffers()[2] for chunk in self.data.chunks)
+        return any(character.encode() in content.to_pybytes() for content in contents if content)
+
+    def is_blank(self) -> NDArray[np.bool_]:
+        return np.array([not text for text in self.coded.texts], dtype=bool)[self.coded.codes]
+
     def row_number(self, position: int) -> int:
         return position + 1 if self.row_numbers is None else int(self.row_numbers[position])
 
     def take(self, rows: Integers) -> Self:
         if isinstance(self.data, Coded):
-            used, codes = np.unique(self.data.codes[rows], return_inverse=True)
-            data = Coded([self.data.cells[code] for code in used], codes)
+            data = Coded.of_used(self.data.cells, self.data.codes[rows])
         elif isinstance(self.data, np.ndarray):
             data = self.data[rows]
         else:
@@ -104,6 +125,7 @@ class Cells:
 class Table:
     columns: list[Cells]
     delimiter: str = ""  # of a text file; it hints at the decimal mark
+    notes: tuple[str, ...] = ()  # what the source had to say
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -115,22 +137,31 @@ class Table:
     @cached_property
     def decimal_mark(self) -> str | None:
         """The decimal mark that the first rows show, in whichever column."""
-        rows = max(5, 2_000 // len(self.columns))
+        rows = max(2, 1_000 // len(self.columns))
         texts = (cells for cells in self.columns if cells.declared == "nothing")
         return shown_decimal_mark(text_of(cell) for cells in texts for cell in cells.first(rows))
 
     def take(self, rows: Integers) -> Self:
         return replace(self, columns=[cells.take(rows) for cells in self.columns])
 
+    def blank_rows(self, among: Integers | None = None) -> Integers:
+        """The positions of the rows in which every cell is blank."""
+        rows = np.arange(len(self)) if among is None else among
+        for cells in self.columns:
+            if len(rows):
+                rows = rows[cells.take(rows).is_blank()]
+        return rows
+
 
 _TEXT_TYPES = (pa.string(), pa.large_string())
+_DECLARED: dict[type, Declared] = {str: "text", int: "number", bool: "category"}
 
 
 def arrow_cells(name: str, data: pa.ChunkedArray) -> Cells:
     """A column of a typed source, such as Parquet."""
     kind, types = data.type, pa.types
     if types.is_dictionary(kind):
-        return Cells(name, data.cast(kind.value_type), "category")
+        return Cells(name, _dictionary(data), "category")
     if types.is_boolean(kind):
         return Cells(name, data, "category")
     if types.is_integer(kind) or types.is_floating(kind):
@@ -147,14 +178,27 @@ def arrow_cells(name: str, data: pa.ChunkedArray) -> Cells:
     return object_cells(name, data.to_pylist())
 
 
+def _dictionary(data: pa.ChunkedArray) -> Coded:
+    whole = data.combine_chunks()
+    cells = [*whole.dictionary.to_pylist(), None]
+    codes = np.nan_to_num(as_floats(pa.chunked_array([whole.indices])), nan=len(cells) - 1)
+    return Coded.of_used([_single(cell) for cell in cells], codes.astype(np.int32))
+
+
 def object_cells(name: str, cells: Sequence[Any]) -> Cells:
     """A column of Python values, in which None is missing."""
     kinds = set(map(type, cells)) - {type(None)}
-    if kinds <= {float}:
-        return Cells(name, np.array(cells, dtype=np.float64), "number")
-    if not all(kind.__hash__ for kind in kinds):
-        cells = [cell if type(cell).__hash__ else str(cell) for cell in cells]
-    return Cells(name, Coded.of(cells), "text" if kinds == {str} else "nothing")
+    if float in kinds and kinds <= {float, int}:
+        with suppress(OverflowError):
+            return Cells(name, np.array(cells, dtype=np.float64), "number")
+    if not all(kind.__hash__ for kind in kinds) or tuple in kinds:
+        cells = [_single(cell) for cell in cells]
+    declared = _DECLARED.get(kinds.pop(), "nothing") if len(kinds) == 1 else "nothing"
+    return Cells(name, Coded.of(cells), declared)
+
+
+def _single(cell: Any) -> Any:
+    return cell if type(cell).__hash__ and not isinstance(cell, tuple) else str(cell)
 
 
 def as_floats(data: pa.ChunkedArray, out: NDArray[np.float64] | None = None) -> NDArray[np.float64]:

@@ -1,0 +1,94 @@
+"""Bind tables to a schema a column at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rarefit.tables.bound import Bound, infinity_warning, unseen_warning
+from rarefit.tables.names import find_column, find_columns
+from rarefit.tables.reading import read_column, with_notation
+from rarefit.tables.schema import UNSEEN, Floats, Schema
+from rarefit.tables.spellings import counted
+from rarefit.tables.table import Cells, Table
+
+
+class Binder:
+    """Binds the batches of one file: it keeps to one order of dates, and warns of a column once."""
+
+    def __init__(self, schema: Schema, keep: Sequence[str] = ()) -> None:
+        self._names = schema.names
+        self._columns = list(schema.columns)
+        self._keep = keep
+        self._warned: set[str] = set()
+        self._started = False
+
+    def bind(self, table: Table) -> Bound:
+        positions = find_columns(self._names, table.names)
+        values = np.empty((len(table), len(positions)), order="F")
+        warnings = []
+        for at, position in enumerate(positions):
+            column, cells = self._columns[at], table.columns[position]
+            if not (self._started and column.day_first is not None):
+                column = self._columns[at] = with_notation(column, cells, table)
+            read_column(column, cells, values[:, at])
+            if warning := self._mend(at, cells, values[:, at]):
+                warnings.append(warning)
+        self._started = True
+        kept = {
+            name: table.columns[find_column(name, table.names, "to keep")].as_typed(len(table))
+            for name in self._keep
+        }
+        return Bound(values, warnings, kept)
+
+    def _mend(self, at: int, cells: Cells, values: Floats) -> str | None:
+        column = self._columns[at]
+        odd = np.flatnonzero(values == UNSEEN if column.kind == "category" else np.isinf(values))
+        if column.kind != "category":
+            values[odd] = np.nan
+        if not len(odd) or column.name in self._warned:
+            return None
+        self._warned.add(column.name)
+        if column.kind != "category":
+            return infinity_warning(column.name)
+        return unseen_warning(column.name, cells.take(odd).coded.cells)
+
+    def bind_all(self, tables: Iterable[Table]) -> Iterator[Bound]:
+        """Rows of bare separators are scored in their places, except below the last real row.
+
+        Spreadsheets leave those, and leaving them out moves no other row.
+        """
+        held_back = rows = 0
+        for table in tables:
+            blank = _blank_rows_at_the_end(table)
+            if blank < len(table):
+                yield from self._blank_rows(held_back)
+                yield self.bind(table.take(np.arange(len(table) - blank)) if blank else table)
+                held_back = 0
+            elif not self._started:
+                yield self.bind(table.take(np.arange(0)))  # the header is checked even so
+            held_back += blank
+            rows += len(table)
+        if held_back == rows:
+            yield from self._blank_rows(held_back)
+        elif held_back:
+            warning = f"Left out {counted(held_back, 'empty row')} at the end of the file."
+            yield replace(self._nothing(0), warnings=[warning])
+
+    def _blank_rows(self, rows: int) -> Iterator[Bound]:
+        for start in range(0, rows, 10_000):
+            yield self._nothing(min(10_000, rows - start))
+
+    def _nothing(self, rows: int) -> Bound:
+        kept = {name: [""] * rows for name in self._keep}
+        return Bound(np.full((rows, len(self._names)), np.nan), kept=kept)
+
+
+def _blank_rows_at_the_end(table: Table) -> int:
+    rows = len(table)
+    if not (rows and table.delimiter and len(table.columns) > 1):
+        return 0
+    if not len(table.blank_rows(np.array([rows - 1]))):
+        return 0
+    filled = np.setdiff1d(np.arange(rows), table.blank_rows())
+    return rows - 1 - int(filled.max(initial=-1))

@@ -1,0 +1,24 @@
+"""New rows as a values matrix, with what the user should be told about them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from rarefit.tables.schema import Floats
+from rarefit.tables.spellings import listed, quoted, text_of
+
+
+@dataclass(frozen=True)
+class Bound:
+    values: Floats  # one row for each row given, in order
+    warnings: list[str] = field(default_factory=list)
+    kept: dict[str, list[str]] = field(default_factory=dict)  # columns carried along, as text
+
+
+def unseen_warning(column: str, cells: Iterable[Any]) -> str:
+    examples = listed(dict.fromkeys(map(text_of, cells)), 3)
+    return f"Column {quoted(column)} has values unseen in training, scored as unknown: {examples}."
+
+
+def infinity_warning(column: str) -> str:
+    return f"Column {quoted(column)} has infinite values, scored as missing."

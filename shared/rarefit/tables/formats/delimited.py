@@ -1,0 +1,157 @@
+"""CSV and its kin. Every cell is read as text, so that `007` and `NA` arrive as typed."""
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from rarefit.errors import InvalidInput
+from rarefit.tables.formats.header import ROWS_TO_SEARCH, find_header
+from rarefit.tables.formats.text import BLOCK, Text
+from rarefit.tables.limits import check_shape
+from rarefit.tables.names import header_names
+from rarefit.tables.spellings import counted, quoted
+from rarefit.tables.table import Cells, Table
+
+_DELIMITERS = ",\t;|"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    delimiter: str
+    names: list[str]
+    lines_to_skip: int  # down to the header and including it
+    has_rows: bool
+    fitness: tuple[float, ...]
+
+
+def batches(text: Text) -> Iterator[Table]:
+    lines = list(islice(io.StringIO(text.head, newline=""), 20 * ROWS_TO_SEARCH))
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in text.head] or [","]
+    widest = max(line.count(mark) for line in lines[:2] for mark in present)
+    if widest > 100 * text.file.limits.max_columns:  # too many even to split
+        check_shape(text.file.name, text.file.limits, columns=widest + 1)
+    layouts = (_layout(text, lines, delimiter) for delimiter in dict.fromkeys([",", *present]))
+    layout = max(layouts, key=lambda layout: layout.fitness)
+    check_shape(text.file.name, text.file.limits, columns=len(layout.names))
+    if not layout.names:
+        raise InvalidInput(f"{text.file.name} has no header. Start it with a row of column names.")
+
+    start = 1
+    for data in _parse(text, layout, block_size=max(BLOCK, 200 * max(map(len, lines[:2])))):
+        rows = range(start, start + data.num_rows)
+        columns = zip(layout.names, data.columns, strict=True)
+        table = Table(
+            [Cells(name, cells, "nothing", rows) for name, cells in columns], layout.delimiter
+        )
+        if text.has_quotes:
+            _refuse_swallowed_rows(table)
+        yield table
+        start = rows.stop
+
+
+def _layout(text: Text, lines: list[str], delimiter: str) -> _Layout:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, last_lines = [], []
+    with suppress(csv.Error):  # a very long cell ends the search
+        for row in islice(reader, ROWS_TO_SEARCH):
+            rows.append(row)
+            last_lines.append(reader.line_num)
+    header = find_header(rows, text.file.expected)
+    if not header.width:
+        return _Layout(delimiter, [], 0, False, ())
+    names, body = rows[header.position], [row for row in rows[header.position + 1 :] if row]
+    # A separator at the end of each row but not of the header, or the other way round.
+    if len(names) > header.width and not "".join(names[header.width :]).strip():
+        names = names[: header.width]
+    elif body and not "".join(cell for row in body for cell in row[len(names) :]).strip():
+        names = names + [""] * (header.width - len(names))
+    fits = header.regularity if len(names) == header.width else 0.0
+    fitness = (header.matches, len(names) > 1, fits, len(names))
+    skipped = last_lines[header.position]
+    return _Layout(delimiter, header_names(names), skipped, len(lines) > skipped, fitness)
+
+
+def _parse(text: Text, layout: _Layout, block_size: int) -> Iterator[pa.Table]:
+    schema = pa.schema([(str(at), pa.string()) for at in range(len(layout.names))])
+    misfits: list[Any] = []
+
+    def skip_if_empty(row: Any) -> str:
+        if not row.text.replace(layout.delimiter, "").strip(" \t\x1a"):
+            return "skip"
+        misfits.append(row)
+        return "error"
+
+    options = {
+        "read_options": pyarrow.csv.ReadOptions(
+            column_names=schema.names,
+            skip_rows=layout.lines_to_skip,
+            encoding="utf8" if text.encoding.startswith("utf-8") else text.encoding,
+            block_size=min(block_size, 16 * BLOCK),
+        ),
+        "parse_options": pyarrow.csv.ParseOptions(
+            delimiter=layout.delimiter,
+            newlines_in_values=text.has_quotes,
+            invalid_row_handler=skip_if_empty,
+        ),
+        "convert_options": pyarrow.csv.ConvertOptions(
+            column_types=schema, null_values=[""], strings_can_be_null=True
+        ),
+    }
+    nothing = pa.Table.from_batches([], schema)
+    if not layout.has_rows:
+        yield nothing
+        return
+    stream = pa.input_stream(text.file.open_natively(), "gzip" if text.gzipped else None)
+    try:
+        if text.file.whole:
+            yield pyarrow.csv.read_csv(stream, **options)
+            return
+        yield nothing
+        for batch in pyarrow.csv.open_csv(stream, **options):
+            yield pa.Table.from_batches([batch])
+    except pa.ArrowInvalid as problem:
+        if misfits:
+            raise _misfit(text, misfits[0]) from None
+        if "straddl" in str(problem):
+            raise InvalidInput(
+                f"{text.file.name} has a quote that is never closed, or a row of over "
+                f"{block_size:,} bytes. Close the quote, or shorten the row."
+            ) from None
+        raise
+
+
+def _misfit(text: Text, row: Any) -> InvalidInput:
+    opening = row.text.splitlines()[0]
+    numbers = (n for n, line in enumerate(text.lines(), start=1) if line.rstrip("\n") == opening)
+    where = f", line {number}" if (number := next(numbers, None)) else ""
+    return InvalidInput(
+        f"{text.file.name}{where}: {quoted(opening)} has {counted(row.actual_columns, 'cell')}, "
+        f"but the header has {row.expected_columns}. Remove the line if it is not a row; "
+        "otherwise put quotes around a cell that holds the separator, and close any open quote."
+    )
+
+
+def _refuse_swallowed_rows(table: Table) -> None:
+    """A stray opening quote takes the rows below it into one cell, and the parser does not mind."""
+    separators = len(table.columns) - 1
+    for at, cells in enumerate(table.columns):
+        if not cells.may_hold("\n"):
+            continue
+        for cell in cells.data.filter(pc.match_substring(cells.data, "\n")).to_pylist():
+            first, *rest = (line.count(table.delimiter) for line in cell.strip().split("\n"))
+            whole_rows = rest.count(separators)
+            like_rows = whole_rows >= max(len(rest) - 1, 1 if separators > 1 else 2)
+            if separators and first == separators - at and like_rows:
+                row = cells.row_number(cells.data.to_pylist().index(cell))
+                raise InvalidInput(
+                    f"Column {quoted(cells.name)}, row {row}: a quote opens at {quoted(cell)} and "
+                    "takes in the rows below it. Close or remove the quote."
+                )

@@ -1,0 +1,105 @@
+"""Text files, gzipped or not. One quick pass checks the limits and finds the encoding."""
+
+import codecs
+import gzip
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarefit.errors import InvalidInput
+from rarefit.tables.formats.file import File
+from rarefit.tables.limits import check_packing, check_shape, check_unpacked
+
+BLOCK = 2**20
+LONGEST_LINE = 4 * BLOCK
+_LINES_THAT_ARE_NOT_ROWS = 20_000  # room for a title, or for the declarations of an ARFF file
+_GZIP = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class Text:
+    file: File
+    gzipped: bool
+    encoding: str
+    head: str  # the first lines
+    has_quotes: bool
+
+    def lines(self) -> Iterator[str]:
+        with self.file.open() as raw:
+            stream = gzip.GzipFile(fileobj=raw) if self.gzipped else raw
+            with io.TextIOWrapper(stream, self.encoding) as lines:
+                yield from lines
+
+
+def open_text(file: File) -> Text:
+    gzipped = file.starts_with(_GZIP)
+    head = beyond_ascii = b""
+    line_count = line_length = 0
+    has_quotes = False
+    for block in _blocks(file, gzipped):
+        if len(head) < BLOCK or (len(head) < LONGEST_LINE and head.count(b"\n") < 20):
+            head += block
+        if not beyond_ascii and not block.isascii():
+            beyond_ascii = block
+        has_quotes = has_quotes or b'"' in block
+        line_end = b"\n" if b"\n" in block else b"\r"
+        line_length = 0 if line_end in block else line_length + len(block)
+        if line_length >= LONGEST_LINE:
+            check_shape(file.name, file.limits, columns=max(map(head.count, b",;\t|")) + 1)
+            raise InvalidInput(
+                f"{file.name} has a line of over {LONGEST_LINE:,} bytes, which is the limit. "
+                "Give a table with one row on each line."
+            )
+        if file.whole:
+            line_count += np.count_nonzero(np.frombuffer(block, np.uint8) == ord(line_end))
+            check_shape(file.name, file.limits, rows=int(line_count) - _LINES_THAT_ARE_NOT_ROWS)
+    encoding = _encoding(head, beyond_ascii)
+    text = head.decode(encoding, errors="ignore")
+    if not text.strip():
+        raise InvalidInput(f"{file.name} is empty. Give a table with a header and rows.")
+    if sum(character < "\t" for character in text[:200]) > 2:
+        raise InvalidInput(
+            f"{file.name} is not a table in a known format. Save it as CSV, TSV, Parquet, xlsx, "
+            "JSON Lines, ARFF or KEEL; only the text formats may be gzipped."
+        )
+    return Text(file, gzipped, encoding, text, has_quotes)
+
+
+def _blocks(file: File, gzipped: bool) -> Iterator[bytes]:
+    """The unpacked bytes, in blocks that do not end in the middle of a short line."""
+    size, unpacked = file.size, 0
+    with file.open() as raw:
+        stream = gzip.GzipFile(fileobj=raw) if gzipped else raw
+        while block := stream.read(BLOCK) + stream.readline(2**16):
+            unpacked += len(block)
+            if gzipped:
+                # Reading gigabytes takes seconds, so the whole is judged from the part so far.
+                packed = raw.tell()
+                expected = unpacked * size // packed if unpacked > 32 * BLOCK else unpacked
+                check_unpacked(file.name, expected, file.limits)
+                check_packing(file.name, packed, unpacked, file.limits)
+            yield block
+
+
+def _encoding(head: bytes, beyond_ascii: bytes) -> str:
+    unicode = json.detect_encoding(head)  # by byte-order mark, or by where the zero bytes are
+    if unicode != "utf-8":
+        return unicode
+    try:
+        codecs.getincrementaldecoder(unicode)().decode(beyond_ascii)
+    except UnicodeError:
+        return _legacy_encoding(beyond_ascii)
+    return unicode
+
+
+def _legacy_encoding(block: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    sample = b"\n".join([line for line in block.splitlines() if not line.isascii()][:500])
+    # A few accents fit many code pages. Western Windows wins if it fits, so that a table and one
+    # row of it are read alike.
+    best = from_bytes(sample, cp_isolation=["cp1252"]).best() or from_bytes(sample).best()
+    return best.encoding if best else "cp1252"

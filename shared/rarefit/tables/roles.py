@@ -1,0 +1,112 @@
+"""Tell a table's features from its target, groups, times and weights, and check the last three."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from rarefit.errors import InvalidInput
+from rarefit.tables import dates
+from rarefit.tables.dataset import Roles
+from rarefit.tables.meaning import bad_cell
+from rarefit.tables.names import find_column, require_distinct
+from rarefit.tables.reading import read_column, with_notation
+from rarefit.tables.schema import Column, Floats, Integers, Kind, Label
+from rarefit.tables.spellings import quoted, usual_spellings
+from rarefit.tables.table import Cells, Table
+
+
+@dataclass(frozen=True)
+class Parts:
+    features: Table
+    target: Cells
+    group: Cells | None = None
+    time: Cells | None = None
+    weight: Cells | None = None
+
+    def take(self, rows: Integers) -> Self:
+        others = (self.group, self.time, self.weight)
+        return type(self)(
+            self.features.take(rows),
+            self.target.take(rows),
+            *(None if cells is None else cells.take(rows) for cells in others),
+        )
+
+
+def split_by_roles(table: Table, roles: Roles) -> tuple[Parts, Roles]:
+    """The table's parts, and `roles` with the names spelled as the table spells them."""
+    require_distinct(table.names)
+    asked = {"target": roles.target, "group": roles.group, "time": roles.time}
+    found = {
+        role: table.columns[find_column(name, table.names, f"to use as the {role}")]
+        for role, name in (asked | {"weight": roles.weight}).items()
+        if name is not None
+    }
+    dropped = tuple(table.names[find_column(name, table.names, "to drop")] for name in roles.drop)
+    target = found.pop("target")
+    taken = {cells.name for cells in found.values()}.union(dropped)
+    if target.name in taken:
+        raise InvalidInput(
+            f"Column {quoted(target.name)} is the target, so it cannot also be dropped or be the "
+            "group, time or weight. Name another column."
+        )
+    features = [cells for cells in table.columns if cells.name not in taken and cells is not target]
+    names = {role: cells.name for role, cells in found.items()}
+    return (
+        Parts(replace(table, columns=features), target, **found),
+        Roles(target.name, roles.positive, drop=dropped, **names),
+    )
+
+
+def read_groups(cells: Cells) -> Integers:
+    """A number for each entity. A row with a blank belongs to none, and is a group of its own."""
+    coded = cells.coded
+    usual = usual_spellings(coded.counts)
+    numbers = {word: number for number, word in enumerate(sorted(set(usual.values())))}
+    codes = [numbers[usual[text]] if text else -1 for text in coded.texts]
+    groups = np.array(codes, dtype=np.int64)[coded.codes]
+    blank = groups < 0
+    groups[blank] = len(numbers) + np.arange(blank.sum())
+    if blank.all() or groups.max() == 0:
+        raise InvalidInput(
+            f"The group column {quoted(cells.name)} holds fewer than two groups, so none can be "
+            "held out. Name a column that tells entities apart, such as a customer number."
+        )
+    return groups
+
+
+def read_times(cells: Cells, table: Table) -> Floats:
+    dated = any(dates.readings(str(cell).strip()) for cell in cells.first(1_000))
+    times = _read("date" if dated or cells.declared == "date" else "number", cells, table)
+    _require(cells, np.isfinite(times), "is not a time. Give every row a date or a number")
+    if times.min() == times.max():
+        raise InvalidInput(
+            f"The time column {quoted(cells.name)} is the same in every row, so it cannot put "
+            "them in order. Name another column."
+        )
+    return times
+
+
+def read_weights(cells: Cells, table: Table, classes: tuple[Label, ...], y: Integers) -> Floats:
+    weights = _read("number", cells, table)
+    usable = np.isfinite(weights) & (weights >= 0)
+    _require(cells, usable, "is not a weight. Give every row a finite number, zero or more")
+    totals = np.bincount(y, weights, minlength=len(classes))
+    if len(unweighted := np.intersect1d(y, np.flatnonzero(totals == 0))):
+        raise InvalidInput(
+            f"Every weight of class {quoted(classes[unweighted[0]])} is zero in "
+            f"{quoted(cells.name)}. Give each class some weight."
+        )
+    return weights
+
+
+def _read(kind: Kind, cells: Cells, table: Table) -> Floats:
+    column = with_notation(Column(cells.name, kind, decimal_mark=None), cells, table)
+    return read_column(column, cells)
+
+
+def _require(cells: Cells, usable: np.ndarray, problem: str) -> None:
+    if not usable.all():
+        first = cells.take(np.flatnonzero(~usable)[:1])
+        [cell] = first.first(1)
+        raise bad_cell(cells.name, first.row_number(0), "" if cell is None else cell, problem)
