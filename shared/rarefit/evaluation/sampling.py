@@ -1,5 +1,7 @@
 """Samples of a dataset that do not depend on the order of its rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,23 @@ from rarefit.tables.dataset import Dataset
 from rarefit.tables.schema import Floats, Integers
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """How large a sample may be: wide tables and those with many classes get fewer rows."""
+
+    fewest_rows: int
+    most_rows: int
+    most_cells: int
+    keep_rare: int
+
+    def sample(self, dataset: Dataset, seed: int = 0) -> Dataset:
+        # A booster grows a tree for each class, unless there are only two.
+        n_classes = len(dataset.classes)
+        cells_a_row = len(dataset.schema.columns) * (n_classes if n_classes > 2 else 1)
+        rows = int(np.clip(self.most_cells // cells_a_row, self.fewest_rows, self.most_rows))
+        return dataset.take(sample_rows(dataset, rows, keep_rare=self.keep_rare, seed=seed))
 
 
 def row_hashes(values: Floats) -> NDArray[np.uint64]:

@@ -10,8 +10,9 @@ from rarefit.candidates.catalogue import find_candidate
 from rarefit.errors import InvalidInput
 from rarefit.evaluation import engine
 from rarefit.evaluation.cache import Cache
+from rarefit.evaluation.sampling import Bounds
 from rarefit.evaluation.workers import Workers
-from rarefit.knowledge.bounds import BASE_BOUNDS, PROTOCOL, Bounds
+from rarefit.knowledge.bounds import BASE_BOUNDS, PROTOCOL
 from rarefit.knowledge.snapshot import Entry
 from rarefit.metafeatures import extraction
 from rarefit.progress import Progress, unreported

@@ -5,15 +5,14 @@ import math
 from threadpoolctl import threadpool_limits
 
 from rarefit.candidates.fitting import trusting_own_input
-from rarefit.evaluation.sampling import sample_rows
+from rarefit.evaluation.sampling import Bounds
 from rarefit.metafeatures.landmarkers import landmark
 from rarefit.metafeatures.shape import describe_cells, describe_size
 from rarefit.tables.dataset import Dataset
 
 VERSION = 1  # raise it when any value changes, and rebuild the shipped knowledge base
 
-SAMPLE_ROWS = 2_500
-KEEP_RARE = 80
+BOUNDS = Bounds(fewest_rows=600, most_rows=2_000, most_cells=30_000, keep_rare=150)
 
 MetaFeatures = dict[str, float | None]
 
@@ -24,7 +23,7 @@ def extract(dataset: Dataset, *, with_pymfe: bool = True) -> MetaFeatures:
     The values do not depend on the order of the rows or on how the labels are spelled. One that
     cannot be measured is None.
     """
-    sample = dataset.take(sample_rows(dataset, SAMPLE_ROWS, keep_rare=KEEP_RARE, seed=1))
+    sample = BOUNDS.sample(dataset, seed=1)
     # Threads only slow matrices this small, and would change the last digits.
     with trusting_own_input(), threadpool_limits(1):
         found = describe_size(dataset) | describe_cells(sample) | landmark(sample)

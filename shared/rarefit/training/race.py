@@ -48,7 +48,7 @@ class Race:
     finished: dict[str, Trial] = field(default_factory=dict)  # the baseline too
     members: dict[Trial, float] = field(default_factory=dict)
     _loss: float = np.inf
-    _grown: set[Recipe] = field(default_factory=set)
+    _grown: set[Trial] = field(default_factory=set)
 
     def run(self, candidates: Sequence[Candidate]) -> None:
         if not any(self._enter(candidate) for candidate in candidates):
@@ -99,8 +99,8 @@ class Race:
     def _grow(self, *, rounds: bool = True) -> bool:
         """Try the weightiest member that can be made larger; False if none can."""
         for member in self.members:
-            if member.recipe not in self._grown and (larger := self._larger(member, rounds)):
-                self._grown.add(member.recipe)
+            if member not in self._grown and (larger := self._larger(member, rounds)):
+                self._grown.add(member)
                 if trial := self._try(larger, parent=member):
                     self._admit(trial, parent=member)
                 return True
