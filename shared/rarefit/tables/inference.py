@@ -93,12 +93,14 @@ def _holds(counts: dict[str, int], fits: Callable[[str], bool]) -> bool:
 
 def is_all_different_words(cells: Cells) -> bool:
     """Tell a long column of names or keys early: sorting out its spellings would take a while."""
-    if not cells.is_arrow_text or len(cells) < 10 * _SAMPLE:
+    if cells.declared not in ("nothing", "text") or len(cells) < 10 * _SAMPLE:
         return False
     head = {text_of(cell) for cell in cells.first(100)}
     if len(head) < 90 or any(is_number(text) or dates.readings(text) for text in head):
         return False
-    return bool(pc.count_distinct(cells.data).as_py() == len(cells))
+    if cells.is_arrow_text:
+        return bool(pc.count_distinct(cells.data).as_py() == len(cells))
+    return len(cells.coded.cells) == len(cells)
 
 
 def _read_category(cells: Cells, out: Floats) -> tuple[Column, list[str]]:

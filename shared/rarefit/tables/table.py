@@ -180,9 +180,9 @@ def arrow_cells(name: str, data: pa.ChunkedArray) -> Cells:
 
 def _dictionary(data: pa.ChunkedArray) -> Coded:
     whole = data.combine_chunks()
-    cells = [*whole.dictionary.to_pylist(), None]
-    codes = np.nan_to_num(as_floats(pa.chunked_array([whole.indices])), nan=len(cells) - 1)
-    return Coded.of_used([_single(cell) for cell in cells], codes.astype(np.int32))
+    used = pc.dictionary_encode(whole.indices, null_encoding="encode")
+    cells = whole.dictionary.take(used.dictionary).to_pylist()
+    return Coded(cells, np.from_dlpack(used.indices))
 
 
 def object_cells(name: str, cells: Sequence[Any]) -> Cells:

@@ -1,8 +1,8 @@
 """CSV that a spreadsheet opens without running any of it."""
 
 import csv
-import io
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 from rarefit.tables.numerals import is_number
@@ -19,6 +19,7 @@ def safe_cell(cell: Any) -> Any:
 
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
     """Rows as CSV lines. A header is a row like any other, and None is a blank cell."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(safe_cell, row) for row in rows)
-    return text.getvalue()
+    # The writer quotes a carriage return only if its own lines end in one, so that is cut after.
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(map(safe_cell, row) for row in rows)
+    return "".join([line[:-2] + "\n" for line in lines])

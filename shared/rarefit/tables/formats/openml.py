@@ -25,7 +25,10 @@ def fetch(source: str, limits: Limits) -> Table:
     try:
         with warnings.catch_warnings(record=True) as remarks:
             warnings.simplefilter("always")
-            fetched = fetch_openml(data_id=int(number), target_column=None, cache=False)
+            # The default parser, pandas, fails on categories that look like numbers.
+            fetched = fetch_openml(
+                data_id=int(number), target_column=None, cache=False, parser="liac-arff"
+            )
     except (OSError, HTTPException) as problem:
         raise Unavailable(
             f"OpenML did not answer for {source} ({problem}). Try again later, or download the "

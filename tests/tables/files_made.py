@@ -1,0 +1,69 @@
+"""Small tables, and the ways of writing them out."""
+
+import io
+
+import numpy as np
+import pandas as pd
+from openpyxl import Workbook
+
+from rarefit.tables.binding import bind_file
+
+ROWS = 40
+LABELS = ["no", "no", "no", "yes"] * (ROWS // 4)
+
+
+def orders():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "Amount": random.uniform(1, 9000, ROWS).round(2),
+            "items": random.integers(1, 3000, ROWS),
+            "Straße": random.choice(["Café Ost", "NA", "Süd"], ROWS),
+            "branch": random.choice(["007", "012", "100"], ROWS),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 300, ROWS), "D"),
+            "member": random.random(ROWS) < 0.5,
+            "y": LABELS,
+        }
+    )
+    table.loc[5, "Amount"] = np.nan
+    return table
+
+
+def csv_of(sep=",", y=LABELS, **columns):
+    """The columns, each repeated to 40 rows, beside a harmless `x` and the labels."""
+    columns = {"x": [3, 1, 4, 1, 5, 9, 2]} | columns | {"y": y}
+    rows = ([cells[row % len(cells)] for cells in columns.values()] for row in range(ROWS))
+    return "".join(sep.join(map(str, row)) + "\n" for row in (columns, *rows))
+
+
+def workbook_of(*sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def sheet_of(table):
+    return [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
+
+
+def arff_of(table):
+    kinds = {"f": "numeric", "i": "integer", "M": "date 'yyyy-MM-dd'", "b": "{True, False}"}
+    header = [
+        f"@ATTRIBUTE '{name}' {kinds.get(table[name].dtype.kind, 'string')}" for name in table
+    ]
+    rows = table.to_csv(header=False, index=False, na_rep="?").replace("Café Ost", "'Café Ost'")
+    return "\n".join(["% made for a test", "@RELATION orders", *header, "@DATA", rows])
+
+
+def bound_values(schema, source):
+    return np.vstack([bound.values for bound in bind_file(schema, source)])
+
+
+def column(dataset, name):
+    at = dataset.schema.names.index(name)
+    return dataset.schema.columns[at], dataset.values[:, at]

@@ -1,0 +1,281 @@
+import csv
+import gzip
+import io
+import os
+import threading
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rarefit.errors import InvalidInput, NotFound
+from rarefit.tables.dataset import Roles
+from rarefit.tables.loading import load_dataset, make_dataset, preview
+from rarefit.tables.writing import csv_text
+from tests.tables.files_made import (
+    arff_of,
+    bound_values,
+    column,
+    csv_of,
+    orders,
+    sheet_of,
+    workbook_of,
+)
+
+
+def plain(table, **options):
+    return table.to_csv(index=False, **options)
+
+
+def with_thousands(table, marks):
+    shown = table.copy()
+    for name, pattern in {"Amount": "{:,.2f}", "items": "{:,}"}.items():
+        shown[name] = table[name].map(pattern.format, na_action="ignore")
+        shown[name] = shown[name].astype("str").str.translate(str.maketrans(",.", marks))
+    return shown
+
+
+WAYS = {
+    "csv": plain,
+    "tsv": lambda t: plain(t, sep="\t"),
+    "pipes": lambda t: plain(t, sep="|"),
+    "parquet": lambda t: t.to_parquet(),
+    "parquet with an index": lambda t: t.set_axis([f"r{n}" for n in t.index]).to_parquet(),
+    "xlsx": lambda t: workbook_of(sheet_of(t)),
+    "xlsx with a cover and a title": lambda t: workbook_of(
+        [["Read me", "first"]], [["Orders"], [], *sheet_of(t), []]
+    ),
+    "json lines": lambda t: t.to_json(orient="records", lines=True, date_format="iso"),
+    "arff": arff_of,
+    "gzip": lambda t: gzip.compress(plain(t).encode()),
+    "gzipped arff": lambda t: gzip.compress(arff_of(t).encode()),
+    "decimal commas": lambda t: plain(t, sep=";", decimal=","),
+    "quoted decimal commas": lambda t: plain(t, decimal=","),
+    "thousands commas": lambda t: plain(with_thousands(t, ",.")),
+    "thousands points": lambda t: plain(with_thousands(t, ".,"), sep=";"),
+    "thousands spaces": lambda t: plain(with_thousands(t, "\xa0,"), sep=";"),
+    "byte-order mark": lambda t: plain(t).encode("utf-8-sig"),
+    "windows": lambda t: plain(t, lineterminator="\r\n").encode("cp1252"),
+    "utf-16": lambda t: plain(t, sep="\t").encode("utf-16"),
+    "old mac": lambda t: plain(t, lineterminator="\r"),
+    "title": lambda t: "Orders, 2024\n\n" + plain(t),
+    "padded title": lambda t: "y;;;;;;\nMade;today;;;;;\n" + plain(t, sep=";"),
+    "sep line": lambda t: "sep=;\n" + plain(t, sep=";"),
+    "empty rows": lambda t: "\n" + plain(t).replace("yes\n", "yes\n\n  \n") + ",,,,,,\n,,\n",
+    "spaces": lambda t: plain(t).replace(",", " , "),
+    "all quoted": lambda t: plain(t, quoting=csv.QUOTE_ALL),
+    "separator ends each row": lambda t: plain(t).replace("\n", ",\n").replace("y,\n", "y\n", 1),
+    "day first": lambda t: plain(t, date_format="%d/%m/%Y"),
+    "month first": lambda t: plain(t, date_format="%m/%d/%y %I:%M %p"),
+    "month names": lambda t: plain(t, date_format="%b %d, %Y"),
+    "dates with a zone": lambda t: plain(t, date_format="%Y-%m-%dT02:00:00+02:00"),
+}
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return make_dataset(orders().drop(columns="y"), orders()["y"])
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_every_way_of_saving_a_table_trains_and_predicts_the_same(way, clean, load, save):
+    content = WAYS[way](orders())
+    dataset = load(content)
+    assert dataset.schema == clean.schema
+    assert dataset.digest == clean.digest
+    np.testing.assert_array_equal(bound_values(clean.schema, save(content)), clean.values)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_one_row_is_read_as_it_was_in_the_training_file(way, load, save):
+    dataset = load(WAYS[way](orders()))
+    for row in (0, 5, 9, 14):
+        alone = bound_values(dataset.schema, save(WAYS[way](orders().iloc[[row]])))
+        np.testing.assert_array_equal(alone, dataset.values[[row]])
+
+
+def test_the_clean_table_has_the_kinds_and_values_that_were_written(clean):
+    kinds = [column.kind for column in clean.schema.columns]
+    assert kinds == ["number", "number", "category", "category", "date", "category"]
+    np.testing.assert_array_equal(clean.values[:, 0], orders()["Amount"])
+    assert list(clean.values[:, 4]) == [day.timestamp() for day in orders()["day"]]
+
+
+def test_a_header_in_another_case_is_found_under_a_title(load):
+    dataset = load("Export\n" + csv_of().replace("x,y", "X,Y"))
+    assert (dataset.roles.target, dataset.schema.names) == ("Y", ["X"])
+
+
+def test_a_label_is_not_taken_for_the_header(load):
+    with pytest.raises(InvalidInput, match="no column 'yes'"):
+        load(csv_of(), "yes")
+
+
+def test_an_accent_far_down_a_windows_file_is_decoded(load):
+    rows = ["1,plain,no", "2,other,yes", "2,plain,yes"] * 40_000 + ["3,Müller,no"]
+    dataset = load("\n".join(["x,who,y", *rows]).encode("cp1252"))
+    assert "Müller" in column(dataset, "who")[0].levels
+
+
+@pytest.mark.parametrize("word", ["", "?", "NA", "N/A", "null", " nan "])
+def test_missing_words_among_numbers_are_missing(word, load):
+    described, values = column(load(csv_of(v=[1.5, word, 7])), "v")
+    assert described.kind == "number"
+    np.testing.assert_array_equal(values[:3], [1.5, np.nan, 7])
+
+
+def test_na_none_and_leading_zeros_stay_text(load):
+    dataset = load(csv_of(plan=["NA", "None", "Gold"], agent=["007", "7", "12"]))
+    assert set(column(dataset, "plan")[0].levels) == {"NA", "None", "Gold"}
+    assert set(column(dataset, "agent")[0].levels) == {"007", "7", "12"}
+
+
+def test_money_and_percentages_are_numbers(load):
+    dataset = load(csv_of(cost=['"$1,200.50"', "-$3", "(4.25)"], rate=["12.5%", "7%", "0%"]))
+    assert list(column(dataset, "cost")[1][:3]) == [1200.5, -3, -4.25]
+    assert list(column(dataset, "rate")[1][:3]) == [0.125, 0.07, 0]
+
+
+@pytest.mark.parametrize("write", [plain, WAYS["decimal commas"], WAYS["xlsx"], WAYS["json lines"]])
+def test_a_stray_word_among_numbers_is_named_with_its_column_and_row(write, load):
+    table = orders().astype({"items": object})
+    table.loc[16, "items"] = "twelve"
+    with pytest.raises(InvalidInput, match="Column 'items', row 17: 'twelve' is not a number"):
+        load(write(table))
+
+
+def test_codes_that_mix_numbers_and_words_are_categories_aloud(load):
+    dataset = load(csv_of(children=[0, 1, 2, "3+", 1]))
+    assert column(dataset, "children")[0].kind == "category"
+    assert "'children' is read as categories: it has '3+'" in dataset.notes[0]
+
+
+def test_numbers_with_a_unit_are_pointed_out(load):
+    dataset = load(csv_of(mass=[f"{n}.5 kg" for n in range(25)]))
+    assert "carry a unit" in dataset.notes[0]
+
+
+@pytest.mark.parametrize("cells", [["1,234", "5,678", "12"], ["1.234", "5.678", "12"]])
+def test_a_mark_that_could_be_decimal_or_thousands_is_refused(cells, load):
+    with pytest.raises(InvalidInput, match=r"row 1: .* could be 1.234 or 1234"):
+        load(csv_of(";", v=cells))
+
+
+def test_dates_whose_order_nothing_shows_are_never_guessed(load):
+    days = [f"0{day}/0{month}/2024" for day in range(1, 6) for month in range(2, 8)]
+    with pytest.raises(InvalidInput, match="'01/02/2024' could have the day or the month first"):
+        load(csv_of(day=days))
+    assert "read as categories: '01/02/2024' could have" in load(csv_of(day=days[:3])).notes[0]
+
+
+def test_dates_in_both_orders_are_refused(load):
+    with pytest.raises(InvalidInput, match="row 2: '01/31/2024' does not have the day first"):
+        load(csv_of(day=["31/01/2024", "01/31/2024", "02/03/2024"]))
+
+
+def zipped(name, text):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr(name, text)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("x,y", "no rows"),
+        ("x,y\n\n", "no rows"),
+        (csv_of() + "1,2,no\n", "line 42: '1,2,no' has 3 cells, but the header has 2"),
+        (csv_of() + "Total\n", "line 42: 'Total' has 1 cell"),
+        (csv_of(v=[1, 2]).replace("yes", '"yes', 1), "a quote opens"),
+        (csv_of(v=[1, 2]).replace("x,v", "x,x"), "more than one column is called 'x'"),
+        ("1.5,2,no\n" * 9, "add a header row"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a table in a known format"),
+        (gzip.compress(csv_of().encode())[:-12], "cannot be read"),
+        (orders().to_parquet()[:-30], "cannot be read"),
+        (zipped("orders.csv", csv_of()), "Unzip it"),
+        (zipped("xl/workbook.xml", "<"), "no readable xlsx"),
+        ('[{"x": 1, "y": 0}]', "one whole object on each line"),
+        ('{"x": 1, "y": 0}\n{"x": \n', "line 2"),
+        (
+            "@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1\n",
+            "line 5: '1' has 1 value",
+        ),
+        ("@relation r\n@attribute x blob\n@data\n", "unknown type"),
+        ("@relation r\n@attribute x real\n", "no @data"),
+    ],
+    ids=lambda value: "" if len(value) > 45 or isinstance(value, bytes) else value,
+)
+def test_a_file_that_is_no_table_gets_a_message_that_names_the_cause(content, message, load):
+    with pytest.raises(InvalidInput, match=message):
+        load(content)
+
+
+def test_a_missing_file_and_a_folder_are_refused(tmp_path):
+    with pytest.raises(NotFound, match=r"no file .*gone\.csv"):
+        load_dataset(tmp_path / "gone.csv", Roles("y"))
+    with pytest.raises(InvalidInput, match="directory"):
+        load_dataset(tmp_path, Roles("y"))
+
+
+def test_a_pipe_is_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=[csv_of()], daemon=True).start()
+    assert len(load_dataset(pipe, Roles("y"))) == 40
+
+
+def test_a_line_break_inside_quotes_stays_in_its_cell(load):
+    dataset = load(csv_of(note=['"one,\ntwo"', "three", "four"]))
+    assert (len(dataset), column(dataset, "note")[0].levels[0]) == (40, "one,\ntwo")
+
+
+def test_keel_files_are_read(load):
+    header = "@relation r\n@attribute Size real[0.0, 9.0]\n@attribute Sex{M, F}\n"
+    header += "@attribute Class {positive,negative}\n@inputs Size, Sex\n@outputs Class\n@data\n"
+    dataset = load(header + "1.250, M, negative\n<null>, F, positive\n2,F,negative\n" * 6, "class")
+    assert dataset.classes == ("negative", "positive")
+    np.testing.assert_array_equal(dataset.values[:3], [[1.25, 1], [np.nan, 0], [2, 0]])
+
+
+def test_a_sparse_arff_row_means_zero_or_the_first_value_by_what_it_omits(load):
+    header = "@relation r\n@attribute a numeric\n@attribute b {'x, y','it\\'s'}\n"
+    rows = "{}\n{0 2.5, 1 'it\\'s', 2 1}\n4,'x, y',0 % a remark\n"
+    dataset = load(header + "@attribute y numeric\n@data\n" + rows * 6)
+    assert (dataset.classes, dataset.schema.columns[1].levels) == ((0, 1), ("x, y", "it's"))
+    assert dataset.values[:3].tolist() == [[0, 0], [2.5, 1], [4, 0]]
+
+
+def test_json_lines_may_omit_keys_and_hold_nan(load):
+    dataset = load(
+        '{"x": 1, "y": true}\n{"y": false, "x": NaN}\n{"y": false}\n{"x":2.5,"y":false}\n' * 6
+    )
+    np.testing.assert_array_equal(dataset.values[:4, 0], [1, np.nan, np.nan, 2.5])
+
+
+def test_a_preview_shows_the_first_rows_and_counts_the_values_of_all(save):
+    table = pd.DataFrame({"n": range(200_000), "y": ["no"] * 199_995 + ["yes"] * 5})
+    shown = preview(save("A title\n" + plain(table)), rows=2)
+    assert shown.to_json() == {
+        "names": ["n", "y"],
+        "rows": [["0", "no"], ["1", "no"]],
+        "row_count": 200_000,
+        "values": {"y": {"no": 199_995, "yes": 5}},
+    }
+
+
+def test_written_csv_holds_no_formula_and_keeps_numbers():
+    cells = ["=1+1", "@SUM(A1)", " -2+cmd", "\t=x", "-1", -0.5, "+", 'a,"b"', "a\r=b", None]
+    [row] = csv.reader(io.StringIO(csv_text([cells]), newline=""))
+    assert row == [
+        "'=1+1",
+        "'@SUM(A1)",
+        "' -2+cmd",
+        "'\t=x",
+        "-1",
+        "-0.5",
+        "+",
+        'a,"b"',
+        "a\r=b",
+        "",
+    ]

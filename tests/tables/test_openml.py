@@ -1,0 +1,120 @@
+"""`openml:ID` against a loopback server that answers as OpenML's REST API documents."""
+
+import hashlib
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from sklearn.datasets import _openml
+
+from rarefit.errors import InvalidInput, NotFound, Unavailable
+from rarefit.tables.dataset import Roles
+from rarefit.tables.loading import load_dataset
+
+ARFF = (
+    "@relation pumps\n@attribute serial numeric\n@attribute heat numeric\n"
+    "@attribute make {1,2}\n@attribute broke {no,yes}\n@data\n"
+    + "".join(f"{n},{n % 7}.5,{n % 3 // 2 + 1},{'no' if n % 4 else 'yes'}\n" for n in range(40))
+).encode()
+GOOD, INACTIVE, CORRUPTED, PRIVATE, DOWN, UNKNOWN = range(1, 7)
+
+
+def feature(index, name, values):
+    return {
+        "index": str(index),
+        "name": name,
+        "data_type": "nominal" if values else "numeric",
+        "is_target": json.dumps(name == "broke"),
+        "is_ignore": "false",
+        "is_row_identifier": json.dumps(name == "serial"),
+        "number_of_missing_values": "0",
+    } | ({"nominal_value": values} if values else {})
+
+
+def reply(path):
+    if path.startswith("/data/v1/download/"):
+        return 200, ARFF
+    *_, topic, number = path.split("/")
+    if int(number) == DOWN:
+        return 503, b"<h1>Service Unavailable</h1>"
+    if int(number) == PRIVATE:
+        return 412, {"error": {"code": "112", "message": "No access granted"}}
+    if int(number) == UNKNOWN:
+        return 412, {"error": {"code": "111", "message": "Unknown dataset"}}
+    if topic == "features":
+        columns = {"serial": [], "heat": [], "make": ["1", "2"], "broke": ["no", "yes"]}
+        features = [feature(at, *column) for at, column in enumerate(columns.items())]
+        return 200, {"data_features": {"feature": features}}
+    if topic == "qualities":
+        return 200, {"data_qualities": {"quality": [{"name": "NumberOfInstances", "value": "40"}]}}
+    description = {
+        "id": number,
+        "name": "pumps",
+        "version": "1",
+        "description": "Made for a test.",
+        "format": "ARFF",
+        "url": "https://api.openml.org/data/v1/download/9/pumps.arff",
+        "status": "deactivated" if int(number) == INACTIVE else "active",
+        "md5_checksum": hashlib.md5(b"" if int(number) == CORRUPTED else ARFF).hexdigest(),
+    }
+    return 200, {"data_set_description": description}
+
+
+class StandIn(BaseHTTPRequestHandler):
+    def do_GET(self):
+        status, body = reply(self.path)
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def openml(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), StandIn) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+
+        def open_locally(request):
+            address = f"http://127.0.0.1:{server.server_port}{urlsplit(request.full_url).path}"
+            return build_opener(ProxyHandler({})).open(address)
+
+        # The fetcher has no setting for its host, nor one that shortens all of its pauses.
+        monkeypatch.setattr(_openml, "urlopen", open_locally)
+        monkeypatch.setattr(_openml, "time", SimpleNamespace(sleep=lambda _: time.sleep(0)))
+        yield
+        server.shutdown()
+
+
+def test_a_dataset_comes_with_its_declared_types_and_without_its_row_identifier():
+    dataset = load_dataset(f"openml:{GOOD}", Roles("broke"))
+    assert (dataset.name, dataset.classes, len(dataset)) == ("openml:1", ("no", "yes"), 40)
+    assert [(c.name, c.kind) for c in dataset.schema.columns] == [
+        ("heat", "number"),
+        ("make", "category"),
+    ]
+
+
+def test_openmls_doubts_about_a_dataset_become_notes():
+    assert "inactive" in load_dataset(f"openml:{INACTIVE}", Roles("broke")).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("number", "error", "message"),
+    [
+        (UNKNOWN, NotFound, "no public dataset 6"),
+        (PRIVATE, NotFound, "no public dataset 4"),
+        (DOWN, Unavailable, "OpenML did not answer.*503"),
+        (CORRUPTED, InvalidInput, "md5 checksum"),
+        ("../1", InvalidInput, "Give its number"),
+    ],
+)
+def test_a_failure_is_one_clear_error(number, error, message):
+    with pytest.raises(error, match=message):
+        load_dataset(f"openml:{number}", Roles("broke"))
