@@ -66,5 +66,5 @@ def pack(
 
 def _rounded_down(thresholds: Reals, precision: type[np.float32 | np.float64]) -> Reals:
     """Rounding up would send left a value that lies just above the threshold."""
-    rounded = thresholds.astype(precision)
+    rounded: Reals = thresholds.astype(precision)
     return np.where(rounded > thresholds, np.nextafter(rounded, -np.inf), rounded)

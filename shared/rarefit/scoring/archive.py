@@ -115,7 +115,9 @@ def _restored(stored: Any, archive: zipfile.ZipFile) -> Any:
             # Reading the whole file is what checks its CRC.
             return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
         case {"kind": kind, **parts}:
-            return _KINDS[kind](**{name: _restored(part, archive) for name, part in parts.items()})
+            return _KINDS[kind](
+                **{str(name): _restored(part, archive) for name, part in parts.items()}
+            )
         case list():
             return tuple(_restored(item, archive) for item in stored)
     return stored

@@ -46,13 +46,15 @@ class LeafFinder:
         self.thresholds[self.is_split] = thresholds
         splits_so_far = self.is_split.cumsum()
         self.left = np.where(self.is_split, n_trees + 2 * splits_so_far - 2, nodes)
-        self.leaf_numbers = (nodes - splits_so_far).astype(np.min_scalar_type(len(nodes)))
+        self.leaf_numbers: Positions = (nodes - splits_so_far).astype(
+            np.min_scalar_type(len(nodes))
+        )
         self.level_ends = [n_trees]
         while (end := n_trees + 2 * splits_so_far[self.level_ends[-1] - 1]) > self.level_ends[-1]:
             self.level_ends.append(int(end))
         self.depth = len(self.level_ends) - 1
         steps = n_trees * min(self.depth, _USUAL_PATH)
-        self.small_for_a_row = len(features) <= _NODES_FOR_EACH_LEVEL * min(self.depth, 16)
+        self.small_for_a_row = len(features) <= _NODES_FOR_EACH_LEVEL * self.depth
         self.small_for_a_batch = len(thresholds) <= _SPLITS_FOR_EACH_STEP * steps
 
     def __call__(self, X: Floats) -> Positions:

@@ -63,6 +63,9 @@ class Activation(Step):
         return _ACTIVATIONS[self.name](X)
 
 
+_SIGNS = np.array([1.0, -1.0])
+
+
 @dataclass(frozen=True, eq=False)
 class Softmax(Step):
     """Logits to probabilities, averaged over `voters`. A lone logit is that of class 1 of 2."""
@@ -71,15 +74,13 @@ class Softmax(Step):
 
     def __call__(self, X: Floats) -> Floats:
         if X.shape[1] == 1:
-            return np.exp(-np.logaddexp(0, X * _AGAINST))
+            both: Floats = np.exp(-np.logaddexp(0, X * _SIGNS))
+            return both
         if self.voters == 1:
             return softmax(X)
         votes = softmax(X.reshape(len(X) * self.voters, -1))
         mean: Floats = votes.reshape(len(X), self.voters, -1).mean(axis=1)
         return mean
-
-
-_AGAINST = np.array([1.0, -1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,8 @@ class Splines(Step):
         pieces = (self.breaks[:, None] <= X).sum(axis=0) + np.arange(n_columns) * n_pieces
         powers = np.vander((X - self._origins.take(pieces)).ravel(), n_powers, increasing=True)
         polynomials = self.coefficients.reshape(-1, n_powers, n_outputs).take(pieces.ravel(), 0)
-        return (powers[:, None] @ polynomials).reshape(len(X), -1)
+        outputs: Floats = (powers[:, None] @ polynomials).reshape(len(X), -1)
+        return outputs
 
     @property
     def width(self) -> int:

@@ -35,7 +35,7 @@ class Trees(Step):
 
     @property
     def width(self) -> int:
-        return len(self._finder.roots) * (1 + self.leaf_values.shape[1])
+        return len(self._finder.roots) * (1 + len(self.leaf_values[0]))
 
     @cached_property
     def _finder(self) -> LeafFinder:
