@@ -1,5 +1,6 @@
 """Every candidate: a resampler, or none, paired with a classifier's preset."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -85,3 +86,9 @@ def find_candidate(candidate_id: str) -> Candidate:
     raise InvalidInput(
         f"There is no candidate {candidate_id!r}.{hint} `rarefit candidates` lists them all."
     )
+
+
+def runnable(candidate_ids: Iterable[str], n_columns: int, n_classes: int) -> list[str]:
+    """Those that this release knows and that can run on a matrix of this shape."""
+    known = (catalogue()[name] for name in candidate_ids if name in catalogue())
+    return [c.id for c in known if not c.obstacle(n_columns, n_classes)]

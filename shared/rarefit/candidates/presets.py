@@ -111,12 +111,12 @@ def _logistic(name: str, strength: float, basis: Basis | None = None, **more: An
         settings,
         basis,
         binary_only=more.get("solver") == "liblinear",
-        most_columns=basis and widest.get(basis.transformer),
+        most_columns=widest.get(basis.transformer) if basis else None,
     )
 
 
-_BAGGED = {"subsample": 0.8, "subsample_freq": 1}
-_RANDOM_CUTS = {"extra_trees": True, "min_child_samples": 3}
+_BAGGED: dict[str, Any] = {"subsample": 0.8, "subsample_freq": 1}
+_RANDOM_CUTS: dict[str, Any] = {"extra_trees": True, "min_child_samples": 3}
 
 TUNED_PRESETS = (
     Preset("LGBMClassifier", "plain"),

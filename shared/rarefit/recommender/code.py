@@ -1,6 +1,9 @@
 """A candidate written out as plain imbalanced-learn code, which runs without rarefit."""
 
+import ast
+import inspect
 from dataclasses import dataclass, field
+from importlib import import_module
 from textwrap import fill
 from typing import Any
 
@@ -17,6 +20,7 @@ _PREPROCESSING = "sklearn.preprocessing"
 @dataclass
 class _Script:
     imports: dict[str, set[str]] = field(default_factory=dict)
+    definitions: dict[str, str] = field(default_factory=dict)
 
     def call(self, module: str, name: str, *arguments: str, **settings: Any) -> str:
         self.imports.setdefault(module, set()).add(name)
@@ -74,6 +78,7 @@ def plain_code(candidate: Candidate, dataset: Dataset) -> str:
             f"# {candidate.id}",
             "import numpy as np",
             *imports,
+            *script.definitions.values(),
             "",
             _assignment("numbers", numbers),
             _assignment("categories", categories),
@@ -134,9 +139,21 @@ def _classifier(script: _Script, candidate: Candidate) -> list[str]:
                 f"({widened}, list(range(len(numbers))))", remainder="passthrough"
             )
         steps.append(widened)
-    # The three ensembles that rarefit supplies are published under the same names elsewhere.
-    module = "imbens.ensemble" if module == "rarefit" else module
+    if module == "rarefit":
+        script.definitions = _source_of(
+            getattr(import_module(module), preset.classifier).__module__
+        )
+        return [f"{preset.classifier}(random_state={PAPER_SEED})"]
     quiet = {"verbose": -1} if module == "lightgbm" else {}
-    if module == "imbens.ensemble":
-        return [script.call(module, preset.classifier, random_state=PAPER_SEED)]
     return [*steps, script.estimator(module, preset.classifier, **preset.settings, **quiet)]
+
+
+def _source_of(module: str) -> dict[str, str]:
+    """One of our ensembles is in no other library, so its code and what that imports are copied."""
+    tree = ast.parse(inspect.getsource(import_module(module)))
+    sources: dict[str, str] = {}
+    for node in list(tree.body):
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("rarefit."):
+            sources |= _source_of(str(node.module))
+            tree.body.remove(node)
+    return sources | {module: ast.unparse(tree)}

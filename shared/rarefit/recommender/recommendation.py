@@ -10,6 +10,7 @@ from rarefit.candidates.catalogue import (
     Candidate,
     catalogue,
     find_candidate,
+    runnable,
 )
 from rarefit.candidates.pipelines import build_pipeline
 from rarefit.errors import InvalidInput
@@ -190,7 +191,7 @@ def _eligible(dataset: Dataset, snapshot: Snapshot, options: RecommendOptions) -
             c for c in known if not wanted or getattr(c, part).lower() in map(str.lower, wanted)
         ]
     shape = encoded_width(dataset.schema), len(dataset.classes)
-    eligible = [candidate.id for candidate in known if not candidate.obstacle(*shape)]
+    eligible = runnable([candidate.id for candidate in known], *shape)
     if not eligible:
         raise InvalidInput("None of the chosen candidates can run on this table. Widen the choice.")
     return eligible

@@ -22,7 +22,6 @@ _LIBRARIES = {
     "imbalanced-learn": "imblearn",
     "lightgbm": "lightgbm",
     "xgboost": "xgboost",
-    "treelite": "treelite",
     "rarefit": "rarefit",
 }
 

@@ -1,0 +1,110 @@
+"""How long recommend, train and predict take, from Python and from the command line.
+
+python -m benchmarks.speed CORPUS
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from pymfe.mfe import MFE
+
+import rarefit
+from benchmarks.measuring import best_seconds, made_up, peak_memory, print_table
+from rarefit.metafeatures.pymfe_measures import GROUPS, SUMMARIES
+
+LIBRARIES = "import pandas, pyarrow.csv, sklearn.ensemble, imblearn, lightgbm, sqlalchemy, typer"
+
+
+def papers_extraction(table, y):
+    with warnings.catch_warnings(action="ignore"):
+        extractor = MFE(groups=GROUPS, summary=SUMMARIES, random_state=42)
+        extractor.fit(
+            pd.get_dummies(table, drop_first=True, dtype=float).to_numpy(), y.to_numpy(dtype=str)
+        )
+        extractor.extract()
+
+
+def against_pymfe(corpus):
+    for name in ("universal-bank-loan", "mlc-churn", "bank32nh"):
+        table = pd.read_parquet(corpus / f"{name}.parquet").head(5000)
+        y = table.pop("target")
+        ours = best_seconds(partial(rarefit.recommend, table, y))
+        theirs = best_seconds(partial(papers_extraction, table, y), repeats=1)
+        yield {
+            "Table": f"{name}, 5,000 x {table.shape[1]}",
+            "Recommend, s": ours,
+            "pymfe, s": theirs,
+            "Ratio": theirs / ours,
+        }
+
+
+def in_python():
+    for rows, columns in ((1_000_000, 50), (2_000, 2_000)):
+        table, y = made_up(rows, columns, 0.05)
+        with peak_memory() as memory:
+            seconds = best_seconds(partial(rarefit.recommend, table, y), repeats=2)
+        yield {
+            "Python": f"recommend, {rows:,} x {columns:,}",
+            "Seconds": seconds,
+            "MB added": round(memory["peak"] - memory["before"]),
+        }
+    table, y = made_up(5_000, 20, 0.05)
+    classifier = rarefit.RarefitClassifier(time_budget=10)
+    new, _ = made_up(100_000, 20, 0.05, seed=1)
+    steps = {
+        "fit, 5,000 x 20, budget 10 s": (partial(classifier.fit, table, y), 1),
+        "predict 1 row of a DataFrame": (partial(classifier.predict, new.head(1)), 50),
+        "predict 100,000 rows": (partial(classifier.predict, new), 1),
+    }
+    for name, (work, repeats) in steps.items():
+        with peak_memory() as memory:
+            seconds = best_seconds(work, repeats)
+        yield {
+            "Python": name,
+            "Seconds": seconds,
+            "MB added": round(memory["peak"] - memory["before"]),
+        }
+
+
+def from_the_shell(folder):
+    table, y = made_up(5_000, 20, 0.05)
+    table.assign(y=y).to_csv(folder / "table.csv", index=False)
+    command = str(Path(sys.executable).with_name("rarefit"))
+    commands = {
+        "importing the libraries": [sys.executable, "-c", LIBRARIES],
+        **{
+            f"rarefit {line}": [command, *line.split()]
+            for line in (
+                "--help",
+                "recommend table.csv --target y",
+                "train table.csv --target y --name m --budget 10",
+                "predict m table.csv",
+            )
+        },
+    }
+    environment = os.environ | {"RAREFIT_HOME": str(folder / "home")}
+    for name, words in commands.items():
+        run = partial(
+            subprocess.run, words, cwd=folder, env=environment, check=True, capture_output=True
+        )
+        yield {
+            "Cold, on 5,000 x 20": name,
+            "Seconds": best_seconds(run, 1 if "train" in words else 3),
+        }
+
+
+def main(corpus):
+    print_table(list(in_python()))
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(list(from_the_shell(Path(folder))))
+    print_table(list(against_pymfe(Path(corpus))))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,44 @@
+"""How good a knowledge base is: the regret of its picks on families that it is denied."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from rarefit.candidates.catalogue import runnable
+from rarefit.knowledge.snapshot import Snapshot
+from rarefit.recommender.learned import rank_learned
+from rarefit.recommender.ranking import Ranking
+from rarefit.recommender.similarity import Measures
+
+Method = Callable[[Snapshot, Measures, Sequence[str], str], Ranking]
+
+
+def left_out_regret(snapshot: Snapshot, names: Collection[str] | None = None) -> float:
+    """The mean gap between the best candidate's composite and that of the first pick."""
+    regrets = regrets_in_order(snapshot, rank_learned, names)
+    return float(np.mean([ranked[0] for ranked in regrets.values()]))
+
+
+def regrets_in_order(
+    snapshot: Snapshot,
+    method: Method,
+    names: Collection[str] | None = None,
+    metric: str = "composite",
+) -> dict[str, list[float]]:
+    """For each dataset, the regret of each pick that the other families lead the method to."""
+    families = defaultdict(list)
+    for entry, regrets in zip(snapshot.entries, snapshot.regrets(metric).tolist(), strict=True):
+        if names is None or entry.name in names:
+            families[entry.family].append(
+                (entry, dict(zip(snapshot.candidates, regrets, strict=True)))
+            )
+    found = {}
+    for family, members in families.items():
+        others = snapshot.without(family)
+        for entry, regret in members:
+            size = entry.meta_features["size.encoded_columns"] or entry.columns
+            among = runnable(others.candidates, int(size), entry.classes)
+            order = method(others, entry.meta_features, among, metric).order
+            found[entry.name] = [regret[name] for name in order]
+    return found
