@@ -112,6 +112,19 @@ def test_a_label_is_not_taken_for_the_header(load):
         load(csv_of(), "yes")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [("cp1252", ["São João", "Ærø", "½ µ°"]), ("cp1251", ["Москва", "Казань", "Самара"])],
+)
+def test_text_in_a_windows_code_page_comes_back_as_typed(encoding, towns, load):
+    assert set(column(load(csv_of(town=towns).encode(encoding)), "town")[0].levels) == set(towns)
+
+
+def test_numbers_that_json_lines_quote_are_numbers(load):
+    table = orders().astype({"items": "str"})
+    assert column(load(WAYS["json lines"](table)), "items")[0].kind == "number"
+
+
 def test_an_accent_far_down_a_windows_file_is_decoded(load):
     rows = ["1,plain,no", "2,other,yes", "2,plain,yes"] * 40_000 + ["3,Müller,no"]
     dataset = load("\n".join(["x,who,y", *rows]).encode("cp1252"))
@@ -197,6 +210,7 @@ def zipped(name, text):
         (zipped("orders.csv", csv_of()), "Unzip it"),
         (zipped("xl/workbook.xml", "<"), "no readable xlsx"),
         ('[{"x": 1, "y": 0}]', "one whole object on each line"),
+        ('# export\n{"x": 1, "y": 0}', "line 1: '# export' is not a JSON object"),
         ('{"x": 1, "y": 0}\n{"x": \n', "line 2"),
         (
             "@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1\n",
@@ -231,7 +245,8 @@ def test_a_line_break_inside_quotes_stays_in_its_cell(load):
 
 
 def test_keel_files_are_read(load):
-    header = "@relation r\n@attribute Size real[0.0, 9.0]\n@attribute Sex{M, F}\n"
+    header = "Some prose\n@relation r\n@attribute Size real[0.0, 9.0]\n#@inputs Size\n"
+    header += "@attribute Sex{M, F}\n"
     header += "@attribute Class {positive,negative}\n@inputs Size, Sex\n@outputs Class\n@data\n"
     dataset = load(header + "1.250, M, negative\n<null>, F, positive\n2,F,negative\n" * 6, "class")
     assert dataset.classes == ("negative", "positive")

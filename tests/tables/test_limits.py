@@ -82,6 +82,13 @@ def test_a_gzip_bomb_with_no_line_end_is_refused(load):
         load(gzip.compress(b"0" * 2**20) * 9000)
 
 
+def test_rows_that_omit_nearly_all_of_many_columns_are_refused(load):
+    with pytest.raises(LimitExceeded, match="RAREFIT_MAX_UNPACK_RATIO"):
+        load("".join(f'{{"k{n}": 1}}\n' for n in range(9000)))
+    with pytest.raises(LimitExceeded, match="RAREFIT_MAX_UNPACK_RATIO"):
+        load("".join(f"@attribute a{n} real\n" for n in range(900)) + "@data\n" + "{}\n" * 50_000)
+
+
 def workbook_claiming(size):
     content = io.BytesIO()
     with (

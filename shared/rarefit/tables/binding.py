@@ -105,15 +105,14 @@ def bind_frame(schema: Schema, X: Any) -> Bound:
 
 
 def _names_by_position(schema: Schema, width: int) -> list[str]:
-    """An array has the columns that training was given, or only those that it used."""
-    for names in (list(schema.given), schema.names):
-        if names and len(names) == width:
-            return names
-    expected = schema.given or schema.names
-    raise InvalidInput(
-        f"X has {width} features, but the model is expecting {len(expected)} features as input: "
-        f"{listed(expected)}. Give them in that order, or pass a DataFrame with those names."
-    )
+    """An array has all the columns that training was given, those set aside too."""
+    names = list(schema.given) or schema.names
+    if len(names) != width:
+        raise InvalidInput(
+            f"X has {width} features, but the model is expecting {len(names)} features as input: "
+            f"{listed(names)}. Give them in that order, or pass a DataFrame with those names."
+        )
+    return names
 
 
 def bind_file(

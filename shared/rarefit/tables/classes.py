@@ -79,8 +79,8 @@ def find_classes(
     if positive is not None:
         classes.append(classes.pop(find_label(classes, positive)))
     positions: dict[Label | None, int] = {label: at for at, label in enumerate(classes)}
-    codes = np.array([positions.get(label, BLANK) for label in labels], dtype=np.int64)
-    return tuple(classes), codes[cells.coded.codes]
+    codes = [positions.get(label, BLANK) for label in labels]
+    return tuple(classes), cells.coded.by_row(codes, np.int64)
 
 
 def _refuse_early(cells: Cells, limits: Limits) -> None:
@@ -141,7 +141,7 @@ def match_classes(cells: Cells, classes: tuple[Label, ...]) -> Integers:
                 known = f"is not a class of the training table, which has {listed(classes)}"
                 raise bad_cell(cells.name, row, text, known) from None
             codes.append(BLANK)
-    return np.array(codes, dtype=np.int64)[cells.coded.codes]
+    return cells.coded.by_row(codes, np.int64)
 
 
 def class_notes(classes: tuple[Label, ...], y: Integers) -> list[str]:

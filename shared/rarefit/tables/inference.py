@@ -20,11 +20,10 @@ from rarefit.tables.spellings import (
     text_of,
     usual_spellings,
 )
-from rarefit.tables.table import Cells, Declared, Table
+from rarefit.tables.table import FEW_VALUES, Cells, Declared, Table
 
 _ZERO_PADDED = r"^\s*0[0-9]+\s*$"  # 007 is a name, not a quantity
 _WITH_UNIT = re.compile(r"-?[0-9][0-9.,]*\s?([^0-9\s.,]{1,12})")
-_FEW_CODES = 20
 _SAMPLE = 1_000
 
 
@@ -65,11 +64,11 @@ def _kind(cells: Cells) -> Kind:
         return "category" if cells.declared == "text" else "number"
     if _holds(counts, lambda word: bool(dates.readings(word))):
         # A few dates that could be read both ways are as useful as categories, with no guess.
-        few = len(counts) <= _FEW_CODES
+        few = len(counts) <= FEW_VALUES
         return "category" if few and dates.order_is_unknown(counts) else "date"
     all_digits = all(word.lstrip("-").isdigit() for word in cells.coded.counts)
     # Typed text is taken at its word, unless it is plainly measurements that a reader gave up on.
-    if cells.declared == "text" and (all_digits or len(counts) <= _FEW_CODES):
+    if cells.declared == "text" and (all_digits or len(counts) <= FEW_VALUES):
         return "category"
     return "number" if _holds(counts, is_number) and not _zero_padded(cells) else "category"
 
@@ -83,11 +82,11 @@ def _holds(counts: dict[str, int], fits: Callable[[str], bool]) -> bool:
     for word, rows in counts.items():
         if not fits(word):
             strays.append(rows)
-            if len(strays) > _FEW_CODES:
+            if len(strays) > FEW_VALUES:
                 return False
     rows, fitting = sum(counts.values()), len(counts) - len(strays)
     slips = sum(strays) <= min(2, rows / 5)
-    among_measurements = fitting > max(_FEW_CODES, 10 * len(strays)) and sum(strays) < rows / 2
+    among_measurements = fitting > max(FEW_VALUES, 10 * len(strays)) and sum(strays) < rows / 2
     return slips or among_measurements
 
 
@@ -132,9 +131,9 @@ def _why_not_measured(counts: Counter[str], declared: Declared) -> str | None:
     if dates.readings(first) and dates.order_is_unknown(common):
         return f"{quoted(first)} could have the day or the month first. Write dates as 2024-12-31"
     units = {unit and unit[1] for unit in map(_WITH_UNIT.fullmatch, common)}
-    if len(common) > _FEW_CODES and len(units) == 1 and None not in units:
+    if len(common) > FEW_VALUES and len(units) == 1 and None not in units:
         return f"its numbers carry a unit, as in {quoted(first)}. Remove it to use them as numbers"
-    words = [word for word in common if not is_number(word)]
-    if declared == "nothing" and 0 < sum(map(counts.__getitem__, words)) < sum(common.values()) / 2:
+    words = [word for word in common if declared == "nothing" and not is_number(word)]
+    if 0 < sum(map(counts.__getitem__, words)) < sum(common.values()) / 2:
         return f"it has {listed(words, 3)} among its numbers"
     return None

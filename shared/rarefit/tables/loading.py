@@ -17,9 +17,9 @@ from rarefit.tables.names import match_names, require_distinct
 from rarefit.tables.roles import Parts, read_weights, split_by_roles
 from rarefit.tables.schema import Label, Schema
 from rarefit.tables.sources import name_of, read_batches, read_table
+from rarefit.tables.table import FEW_VALUES
 
 FEWEST_RARE = 5
-_FEW_VALUES = 20
 
 
 def load_dataset(source: str | Path, roles: Roles, *, name: str | None = None) -> Dataset:
@@ -118,9 +118,9 @@ def preview(source: str | Path, *, rows: int = 10, name: str | None = None) -> P
         row_count += len(table)
         check_shape(name, limits, rows=row_count)
         for cells in table.columns:
-            if cells.name in counts and len(set(cells.as_typed(100))) <= 2 * _FEW_VALUES:
+            if cells.name in counts and len(set(cells.as_typed(100))) <= 2 * FEW_VALUES:
                 counts[cells.name].update(cells.coded.counts)
-                if len(counts[cells.name]) <= _FEW_VALUES:
+                if len(counts[cells.name]) <= FEW_VALUES:
                     continue
             counts.pop(cells.name, None)
     values = {column: dict(count.most_common()) for column, count in counts.items()}

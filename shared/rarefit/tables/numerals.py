@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from rarefit.tables.spellings import MISSING_WORDS
 
@@ -12,6 +13,7 @@ _DRESSED = re.compile(
     r"(?P<exponent>[eE][+-]?[0-9]{1,3})?\s?(?P<after>[$€£¥₹%]?)"
 )
 _LONGEST = 64
+_VOTES = 25
 
 
 def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -66,7 +68,7 @@ def read_number(text: str, decimal_mark: str | None) -> float:
 
 
 def shown_decimal_mark(texts: Iterable[str]) -> str | None:
-    """The decimal mark of most of the cells that can be read only one way."""
-    marked = (text for text in texts if "." in text or "," in text)
-    votes = [next(iter(found)) for text in marked if len(found := readings(text)) == 1]
+    """The decimal mark of most of the first cells that can be read only one way."""
+    marked = (readings(text) for text in texts if "." in text or "," in text)
+    votes = list(islice((mark for found in marked if len(found) == 1 for mark in found), _VOTES))
     return max(".,", key=votes.count) if votes else None

@@ -64,7 +64,7 @@ def read_groups(cells: Cells) -> Integers:
     usual = usual_spellings(coded.counts)
     numbers = {word: number for number, word in enumerate(sorted(set(usual.values())))}
     codes = [numbers[usual[text]] if text else -1 for text in coded.texts]
-    groups = np.array(codes, dtype=np.int64)[coded.codes]
+    groups = coded.by_row(codes, np.int64)
     blank = groups < 0
     groups[blank] = len(numbers) + np.arange(blank.sum())
     if blank.all() or groups.max() == 0:

@@ -1,7 +1,6 @@
 """Open a file as a table, telling its format by its content."""
 
 import os
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,8 +15,6 @@ from rarefit.tables.formats.file import File
 from rarefit.tables.formats.text import open_text
 from rarefit.tables.limits import check_shape, past_limit
 from rarefit.tables.table import Table
-
-_ARFF_START = re.compile(r"(?:\s|%.*[\r\n])*+@(?:relation|attribute)\s", re.I)
 
 
 def name_of(source: str | Path | bytes) -> str:
@@ -92,7 +89,7 @@ def _by_format(file: File) -> Iterator[Table]:
     if file.starts_with(b"PK\x03\x04"):
         return workbook.batches(file)
     text = open_text(file)
-    if _ARFF_START.match(text.head):
+    if arff.START.search(text.head, endpos=100_000):
         return arff.batches(text)
     if jsonlines.START.match(text.head):
         return jsonlines.batches(text)

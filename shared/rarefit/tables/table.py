@@ -1,11 +1,11 @@
 """A table as it was read, before any cell is given a meaning."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +16,10 @@ from rarefit.tables.numerals import shown_decimal_mark
 from rarefit.tables.schema import Integers
 from rarefit.tables.spellings import text_of
 
+Scalar = TypeVar("Scalar", bound=np.generic)
 # What the source says that a column holds. Text files say nothing.
 Declared = Literal["nothing", "text", "category", "number", "date"]
+FEW_VALUES = 20  # up to this many different cells look like codes rather than measurements
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Coded:
         """Leave out the cells that no row holds."""
         used = np.bincount(codes, minlength=len(cells)) > 0
         return cls(list(compress(cells, used)), (np.cumsum(used, dtype=np.int32) - 1)[codes])
+
+    def by_row(self, values: Sequence[Any], kind: type[Scalar]) -> NDArray[Scalar]:
+        """Spread one value for each distinct cell over the rows."""
+        return np.array(values, dtype=kind).take(self.codes)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -104,12 +110,13 @@ class Cells:
         return any(character.encode() in content.to_pybytes() for content in contents if content)
 
     def is_blank(self) -> NDArray[np.bool_]:
-        return np.array([not text for text in self.coded.texts], dtype=bool)[self.coded.codes]
+        return self.coded.by_row([not text for text in self.coded.texts], np.bool_)
 
     def row_number(self, position: int) -> int:
         return position + 1 if self.row_numbers is None else int(self.row_numbers[position])
 
     def take(self, rows: Integers) -> Self:
+        data: Any
         if isinstance(self.data, Coded):
             data = Coded.of_used(self.data.cells, self.data.codes[rows])
         elif isinstance(self.data, np.ndarray):
@@ -138,8 +145,8 @@ class Table:
     def decimal_mark(self) -> str | None:
         """The decimal mark that the first rows show, in whichever column."""
         rows = max(2, 1_000 // len(self.columns))
-        texts = (cells for cells in self.columns if cells.declared == "nothing")
-        return shown_decimal_mark(text_of(cell) for cells in texts for cell in cells.first(rows))
+        heads = (cells.first(rows) for cells in self.columns if cells.declared == "nothing")
+        return shown_decimal_mark(text_of(c) for row in zip(*heads, strict=True) for c in row)
 
     def take(self, rows: Integers) -> Self:
         return replace(self, columns=[cells.take(rows) for cells in self.columns])
@@ -182,7 +189,7 @@ def _dictionary(data: pa.ChunkedArray) -> Coded:
     whole = data.combine_chunks()
     used = pc.dictionary_encode(whole.indices, null_encoding="encode")
     cells = whole.dictionary.take(used.dictionary).to_pylist()
-    return Coded(cells, np.from_dlpack(used.indices))
+    return Coded(cells, np.from_dlpack(used.indices).view(np.int32))
 
 
 def object_cells(name: str, cells: Sequence[Any]) -> Cells:
@@ -191,14 +198,10 @@ def object_cells(name: str, cells: Sequence[Any]) -> Cells:
     if float in kinds and kinds <= {float, int}:
         with suppress(OverflowError):
             return Cells(name, np.array(cells, dtype=np.float64), "number")
-    if not all(kind.__hash__ for kind in kinds) or tuple in kinds:
-        cells = [_single(cell) for cell in cells]
+    if nested := {kind for kind in kinds if kind is tuple or not issubclass(kind, Hashable)}:
+        cells = [str(cell) if type(cell) in nested else cell for cell in cells]
     declared = _DECLARED.get(kinds.pop(), "nothing") if len(kinds) == 1 else "nothing"
     return Cells(name, Coded.of(cells), declared)
-
-
-def _single(cell: Any) -> Any:
-    return cell if type(cell).__hash__ and not isinstance(cell, tuple) else str(cell)
 
 
 def as_floats(data: pa.ChunkedArray, out: NDArray[np.float64] | None = None) -> NDArray[np.float64]:

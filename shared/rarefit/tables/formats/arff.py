@@ -7,11 +7,12 @@ from itertools import islice
 
 from rarefit.errors import InvalidInput
 from rarefit.tables.formats.text import Text
-from rarefit.tables.limits import check_packing, check_shape, check_unpacked
+from rarefit.tables.limits import check_shape
 from rarefit.tables.names import header_names
 from rarefit.tables.spellings import counted, quoted
 from rarefit.tables.table import Cells, Coded, Declared, Table
 
+START = re.compile(r"(?:\A|[\r\n])[ \t]*+@attribute[ \t]", re.I)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.*)", re.I)
 _CELL = re.compile(rf"\s*+(?:({_QUOTED})\s*+(?=[,%]|$)|([^,]*+))(,?)")
@@ -44,9 +45,7 @@ def batches(text: Text) -> Iterator[Table]:
     names = header_names([attribute.name for attribute in attributes])
     start = 1
     while (batch := list(islice(lines, file.batch_rows(len(names))))) or start == 1:
-        size = 8 * len(batch) * len(names)  # sparse rows can stand for far more than they hold
-        check_unpacked(file.name, size, file.limits)
-        check_packing(file.name, file.size, size, file.limits)
+        file.check_matrix(len(batch), len(names))
         rows = [_row(text, number, line, attributes) for number, line in batch]
         numbers = range(start, start + len(rows))
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
@@ -65,7 +64,7 @@ def _coded(cells: tuple[str, ...]) -> Coded:
 
 
 def _attributes(text: Text, lines: _Lines) -> list[_Attribute]:
-    attributes = []
+    attributes: list[_Attribute] = []
     for number, line in lines:
         keyword = line.lower()
         if keyword.startswith("@data") and attributes:
@@ -80,7 +79,8 @@ def _attributes(text: Text, lines: _Lines) -> list[_Attribute]:
                 fix = "Use numeric, string, date or {a, b}, and quote a name that has spaces"
                 raise _bad_line(text, number, line, f"has an unknown type. {fix}")
             check_shape(text.file.name, text.file.limits, columns=len(attributes))
-        elif not keyword.startswith(("@relation", "@input", "@output")):
+        # Published files have prose above the declarations, and # comments among them.
+        elif attributes and not keyword.startswith(("@input", "@output", "#")):
             raise _bad_line(
                 text, number, line, "should be an @attribute line, or @data after those"
             )

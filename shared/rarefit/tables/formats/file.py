@@ -9,6 +9,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from rarefit.settings import Limits
+from rarefit.tables.limits import check_packing, check_unpacked
 
 _CELLS_IN_A_BATCH = 500_000
 
@@ -37,6 +38,11 @@ class File:
     def starts_with(self, magic: bytes) -> bool:
         with self.open() as stream:
             return stream.read(len(magic)) == magic
+
+    def check_matrix(self, rows: int, columns: int) -> None:
+        """For formats whose rows may omit cells, and so stand for far more than they hold."""
+        check_unpacked(self.name, 8 * rows * columns, self.limits)
+        check_packing(self.name, self.size, 8 * rows * columns, self.limits)
 
     def batch_rows(self, columns: int) -> int | None:
         return None if self.whole else _CELLS_IN_A_BATCH // max(columns, 1) + 1

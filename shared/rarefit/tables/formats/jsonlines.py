@@ -10,12 +10,13 @@ from pydantic_core import from_json
 
 from rarefit.errors import InvalidInput
 from rarefit.tables.formats.text import Text
-from rarefit.tables.limits import check_shape, check_unpacked, past_limit
+from rarefit.tables.limits import check_shape, past_limit
 from rarefit.tables.names import header_names
 from rarefit.tables.spellings import quoted
-from rarefit.tables.table import Table, object_cells
+from rarefit.tables.table import FEW_VALUES, Cells, Table, object_cells
 
-START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+(?:"(?:[^"\\\n]|\\.)*+"\s*+:|\})')
+# Also after a comment or an opening bracket, so that the refusal speaks of JSON.
+START = re.compile(r'(?:[#/`].*+)?\s*+(?:\[\s*+)?\{\s*+(?:"(?:[^"\\\n]|\\.)*+"\s*+:|\})')
 
 
 def batches(text: Text) -> Iterator[Table]:
@@ -27,14 +28,21 @@ def batches(text: Text) -> Iterator[Table]:
     while batch := list(islice(records, file.batch_rows(max(len(file.expected), 20)))):
         keys |= dict.fromkeys(chain.from_iterable(batch))
         check_shape(file.name, file.limits, columns=len(keys))
-        check_unpacked(file.name, 8 * len(keys) * len(batch), file.limits)
+        file.check_matrix(len(batch), len(keys))
         rows = range(start, start + len(batch))
         columns = (
-            object_cells(name, [record.get(key) for record in batch])
+            _cells(name, [record.get(key) for record in batch], rows)
             for name, key in zip(header_names(list(keys)), keys, strict=True)
         )
-        yield Table([replace(cells, row_numbers=rows) for cells in columns])
+        yield Table(list(columns))
         start = rows.stop
+
+
+def _cells(name: str, values: list[Any], rows: range) -> Cells:
+    cells = replace(object_cells(name, values), row_numbers=rows)
+    # Exporters often quote numbers, so only a few different strings are surely meant as text.
+    many = cells.declared == "text" and len(cells.coded.cells) > FEW_VALUES
+    return replace(cells, declared="nothing") if many else cells
 
 
 def _record(text: Text, number: int, line: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from rarefit.tables.limits import check_packing, check_shape, check_unpacked
 BLOCK = 2**20
 LONGEST_LINE = 4 * BLOCK
 _LINES_THAT_ARE_NOT_ROWS = 20_000  # room for a title, or for the declarations of an ARFF file
+_HEAD_LINES = 20
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
 _GZIP = b"\x1f\x8b"
 
 
@@ -37,11 +40,12 @@ class Text:
 def open_text(file: File) -> Text:
     gzipped = file.starts_with(_GZIP)
     head = beyond_ascii = b""
-    line_count = line_length = 0
+    head_lines = line_count = line_length = 0
     has_quotes = False
     for block in _blocks(file, gzipped):
-        if len(head) < BLOCK or (len(head) < LONGEST_LINE and head.count(b"\n") < 20):
+        if head_lines < _HEAD_LINES and len(head) < LONGEST_LINE:
             head += block
+            head_lines = head.count(b"\n")
         if not beyond_ascii and not block.isascii():
             beyond_ascii = block
         has_quotes = has_quotes or b'"' in block
@@ -54,8 +58,8 @@ def open_text(file: File) -> Text:
                 "Give a table with one row on each line."
             )
         if file.whole:
-            line_count += np.count_nonzero(np.frombuffer(block, np.uint8) == ord(line_end))
-            check_shape(file.name, file.limits, rows=int(line_count) - _LINES_THAT_ARE_NOT_ROWS)
+            line_count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(line_end)))
+            check_shape(file.name, file.limits, rows=line_count - _LINES_THAT_ARE_NOT_ROWS)
     encoding = _encoding(head, beyond_ascii)
     text = head.decode(encoding, errors="ignore")
     if not text.strip():
@@ -96,10 +100,12 @@ def _encoding(head: bytes, beyond_ascii: bytes) -> str:
 
 
 def _legacy_encoding(block: bytes) -> str:
+    # On a few accents among ASCII letters, a detector takes "São João" for Chinese. It is asked
+    # only about whole words in another script.
+    sample = [line for line in block.splitlines() if _OTHER_SCRIPT.search(line)][:500]
+    if not sample:
+        return "cp1252"
     from charset_normalizer import from_bytes
 
-    sample = b"\n".join([line for line in block.splitlines() if not line.isascii()][:500])
-    # A few accents fit many code pages. Western Windows wins if it fits, so that a table and one
-    # row of it are read alike.
-    best = from_bytes(sample, cp_isolation=["cp1252"]).best() or from_bytes(sample).best()
+    best = from_bytes(b"\n".join(sample)).best()
     return best.encoding if best else "cp1252"
