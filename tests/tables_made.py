@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from rarefit.tables.loading import make_dataset
+
 
 def payments(rows=400, rare=40, seed=0):
     """Mixed types, missing values, and a `fraud` column that the others partly explain."""
@@ -39,3 +41,8 @@ def faults(rows=450, seed=0):
             "fault": fault,
         }
     )
+
+
+def as_dataset(table, **roles):
+    """The table's last column is its label."""
+    return make_dataset(table.iloc[:, :-1], table.iloc[:, -1], **roles)

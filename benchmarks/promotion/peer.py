@@ -97,7 +97,8 @@ def features(path):
     y = table.pop("target").to_numpy()
     for name in table.select_dtypes(exclude="number"):
         table[name] = table[name].astype(object).where(table[name].notna(), np.nan)
-    return table, y
+    # LightGBM, and so FLAML, refuses some characters in names.
+    return table.set_axis([f"c{i}" for i in range(table.shape[1])], axis=1), y
 
 
 def main(peer, core, *folders):

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -101,6 +101,7 @@ class RarefitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(y, pd.Series):
             y = column_or_1d(y, warn=True)
             if y.dtype.kind == "f":
+                assert_all_finite(y, input_name="y")
                 check_classification_targets(y)
         dataset = make_dataset(
             X, y, positive=self.positive, groups=groups, times=times, weights=weights, fewest_rare=2

@@ -15,6 +15,7 @@ from rarefit.tables.schema import Floats, Integers, Label
 from rarefit.training.objective import Objective
 
 FOLDS = 5
+BALANCED = 1.2  # the largest class over the smallest
 # 90% of the difference between two samples' scores, the held-out rows being one of them.
 INTERVAL_ERRORS = 1.645 * 3**0.5
 SIGNIFICANT_ERRORS = 2.5
@@ -67,6 +68,9 @@ def decide(
         return _by_alert_rate(goal.level, held_out)
     if goal.kind in ("precision", "recall"):
         return _by_floor(goal, held_out)
+    counts = np.bincount(held_out.y, held_out.weights, minlength=len(classes))
+    if goal.kind == "composite" and counts.max() <= BALANCED * counts.min():
+        return _cheapest(1 - np.eye(len(classes))), None  # nothing to correct: the likeliest class
     return best_decision(held_out.probabilities, held_out.weights, _gain(goal)), None
 
 

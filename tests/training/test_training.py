@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from rarefit.candidates.presets import RESAMPLERS
+from rarefit.errors import InvalidInput
+from rarefit.knowledge.snapshot import shipped_snapshot
+from rarefit.scoring.archive import from_bytes, to_bytes
+from rarefit.training.options import TrainingOptions
+from rarefit.training.pipeline import train
+from tests.tables_made import as_dataset, faults, payments
+
+LINEAR = "none+LogisticRegression"
+
+
+def trained(dataset, only=None, among=None, test=None, **options):
+    options = TrainingOptions(**{"budget": 2, "n_jobs": 1} | options)
+    return train(dataset, options, snapshot=shipped_snapshot(), only=only, among=among, test=test)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return trained(as_dataset(payments(rows=1000, rare=100)), n_jobs=2)
+
+
+def test_the_estimate_holds_on_new_rows(model):
+    new = payments(rows=5000, rare=500, seed=1)
+    low, high = model.report["intervals"]["roc_auc"]
+    assert 0.9 < low < roc_auc_score(new["fraud"], model.predict_proba(new)[:, 1]) < high
+
+
+def test_the_report_tells_the_race_and_the_columns_that_matter(model):
+    report = json.loads(json.dumps(model.report, allow_nan=False))
+    assert sum(member["weight"] for member in report["members"]) == pytest.approx(1)
+    assert report["importance"][0]["column"] == "amount"
+    assert report["baseline"]["metrics"]["roc_auc"] > 0.8
+    assert report["lineage"]["snapshot"] == shipped_snapshot().id
+    assert report["cautions"] == []
+
+
+def test_probabilities_are_at_the_true_prevalence_whatever_the_resampler():
+    model = trained(
+        as_dataset(payments(rows=2000, rare=100)), "RandomUnderSampler+LogisticRegression"
+    )
+    new = payments(rows=5000, rare=250, seed=1)
+    assert model.predict_proba(new)[:, 1].mean() == pytest.approx(0.05, abs=0.012)
+
+
+def test_a_downsampled_table_is_moved_back_to_the_stated_prevalence():
+    whole = payments(rows=10_000, rare=200)
+    downsampled = pd.concat([whole[whole.fraud == "yes"], whole[whole.fraud == "no"].head(600)])
+    model = trained(as_dataset(downsampled), LINEAR, prevalence=0.02)
+    assert model.predict_proba(whole)[:, 1].mean() == pytest.approx(0.02, abs=0.006)
+    assert model.report["metrics"]["alert_rate"] < 0.06
+
+
+def test_a_table_too_large_for_the_budget_is_sampled_and_still_calibrated():
+    table = payments(rows=150_000, rare=1500)
+    model = trained(as_dataset(table), LINEAR, budget=0.3)
+    assert model.report["leaderboard"][0]["rows"] < 50_000
+    assert model.predict_proba(table)[:, 1].mean() == pytest.approx(0.01, abs=0.002)
+
+
+def test_weights_count_in_the_probabilities():
+    table = payments(rows=2000, rare=400)
+    weights = np.where(table["fraud"] == "no", 10.0, 1.0)
+    model = trained(as_dataset(table, weights=weights), "SMOTE+GaussianNB")
+    expected = np.average(model.predict_proba(table)[:, 1], weights=weights)
+    assert expected == pytest.approx(400 / 16_400, abs=0.005)
+
+
+def test_there_is_a_model_however_small_the_budget():
+    assert trained(as_dataset(payments()), budget=0.001).report["metrics"]["roc_auc"] > 0.8
+
+
+def test_one_member_gives_a_single_pipeline_from_the_ranking():
+    among = ["SMOTE+GaussianNB", "none+SVC"]
+    (member,) = trained(as_dataset(payments()), among=among, max_members=1).members
+    assert member.candidate in among
+
+
+def test_random_labels_are_reported_as_nothing_found():
+    table = payments(rows=600, rare=90)
+    table["fraud"] = np.random.default_rng(0).permutation(table["fraud"])
+    report = trained(as_dataset(table)).report
+    assert report["metrics"]["roc_auc"] < 0.58
+    assert any("found nothing" in caution for caution in report["cautions"])
+
+
+def test_repeated_entities_do_not_inflate_the_estimate():
+    random = np.random.default_rng(0)
+    people = np.arange(800) // 8
+    table = pd.DataFrame(random.normal(size=(100, 4))[people] + random.normal(0, 0.01, (800, 4)))
+    table = table.rename(columns=str).assign(ill=(random.random(100) < 0.3)[people])
+    nearest = "none+KNeighborsClassifier"
+    assert trained(as_dataset(table), nearest).report["metrics"]["roc_auc"] > 0.95
+    assert trained(as_dataset(table, groups=people), nearest).report["metrics"]["roc_auc"] < 0.65
+
+
+def test_with_times_only_later_rows_are_held_out_and_a_test_table_is_scored():
+    dataset = as_dataset(payments(), times=np.arange(400))
+    model = trained(dataset, LINEAR, test=dataset.take(np.arange(100)))
+    assert 150 < len(model.held_out.y) < 320
+    assert model.report["test"]["rows"] == 100
+
+
+def test_more_classes_are_trained_stored_and_decided():
+    model = from_bytes(to_bytes(trained(as_dataset(faults()), budget=1)))
+    new = faults(seed=1)
+    assert model.threshold_ is None
+    assert (model.predict(new) == new["fault"]).mean() > 0.8
+
+
+@pytest.mark.parametrize("resampler", RESAMPLERS)
+def test_every_resampler_can_be_promoted(resampler):
+    dataset = as_dataset(payments(rows=100, rare=40))
+    model = trained(dataset, f"{resampler}+LogisticRegression", budget=0.01)
+    assert model.report["metrics"]["roc_auc"] > 0.6
+
+
+def test_a_candidate_that_cannot_be_trained_says_why():
+    with pytest.raises(InvalidInput, match="handles two classes, not 3"):
+        trained(as_dataset(faults()), "none+BalanceCascadeClassifier")
