@@ -45,3 +45,6 @@ class Settings(Limits):
     job_attempts: PositiveInt = 3
     job_memory_bytes: PositiveInt = 8 * 2**30
     shutdown_seconds: NonNegativeFloat = 5  # how long running work may go on after a stop signal
+
+    # Any new dataset moves the left-out regret a little; a rebuild may raise it by this much.
+    regret_tolerance: NonNegativeFloat = 0.001

@@ -1,0 +1,1 @@
+"""The `rarefit` command. Modules here import what is slow inside their commands."""

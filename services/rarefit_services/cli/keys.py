@@ -1,0 +1,54 @@
+"""`rarefit keys`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from rarefit_services.cli import options as shared
+from rarefit_services.cli.connecting import connect
+from rarefit_services.cli.terminal import page_table, say, show, write
+
+if TYPE_CHECKING:
+    from rarefit.bodies import KeyBody
+
+app = shared.group("API keys.")
+
+
+@app.command()
+def create(
+    name: Annotated[str, Argument(help="Who holds it, for the logs.")],
+    scope: Annotated[
+        Literal["predict", "train", "admin"], Option(help="Each includes those before it.")
+    ] = "predict",
+    server: shared.Server = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Make a key and print it, this once."""
+    with connect(server) as api:
+        show(api.create_key(name, scope), _new_key, as_json)
+
+
+@app.command("list")
+def list_keys(
+    limit: shared.Limit = 50,
+    offset: shared.Offset = 0,
+    server: shared.Server = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """List keys, oldest first."""
+    columns = {"Id": "id", "Name": "name", "Scope": "scope"}
+    columns |= {"Made": "created_at", "Revoked": "revoked_at"}
+    with connect(server) as api:
+        show(api.list_keys(limit, offset), lambda page: page_table(page, columns), as_json)
+
+
+@app.command()
+def revoke(key_id: str, server: shared.Server = None, as_json: shared.AsJson = False) -> None:
+    """Revoke a key, by the id that `list` shows."""
+    with connect(server) as api:
+        show(api.revoke_key(key_id), lambda key: write(f"Revoked {key['name']}'s key."), as_json)
+
+
+def _new_key(body: "KeyBody") -> None:
+    write(body["key"])
+    say(f"Key {body['id']} has the scope {body['scope']}. Keep it now: only its hash is stored.")

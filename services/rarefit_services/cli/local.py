@@ -1,0 +1,98 @@
+"""The use cases under the names of `Client`'s methods, so that a command is written once."""
+
+from pathlib import Path
+from typing import Any
+
+from rarefit.bodies import (
+    DatasetBody,
+    JobBody,
+    KeyBody,
+    MetaFeaturesBody,
+    RecommendationBody,
+    Scope,
+    VersionBody,
+)
+from rarefit.storage.system import System
+from rarefit.tables.dataset import Roles
+from rarefit.usecases import (
+    datasets,
+    evaluating,
+    jobs,
+    keys,
+    knowledge,
+    models,
+    promoting,
+    rebuilding,
+    recommending,
+    requests,
+    running,
+)
+
+
+class Local(System):
+    # A use case takes the system first, so most serve as methods just as they are.
+    list_datasets = datasets.list_datasets
+    get_dataset = datasets.get_dataset
+    delete_dataset = datasets.delete_dataset
+    get_recommendation = recommending.get_recommendation
+    list_candidates = staticmethod(evaluating.list_candidates)
+    get_job = jobs.get_job
+    list_jobs = jobs.list_jobs
+    cancel_job = jobs.cancel_job
+    wait = running.run_here
+    list_models = models.list_models
+    get_model = models.get_model
+    get_version = models.get_version
+    set_alias = models.set_alias
+    remove_alias = models.remove_alias
+    roll_back = models.roll_back
+    audit_log = models.audit_log
+    delete_version = models.delete_version
+    delete_model = models.delete_model
+    get_knowledge = knowledge.get_knowledge
+    list_snapshots = knowledge.list_snapshots
+    prune_candidates = knowledge.prune_candidates
+    export_snapshot = knowledge.export_snapshot
+    import_snapshot = knowledge.import_snapshot
+    roll_back_knowledge = knowledge.roll_back_knowledge
+    list_keys = keys.list_keys
+    revoke_key = keys.revoke_key
+
+    def add_dataset(self, source: str | Path, target: str, **roles: Any) -> DatasetBody:
+        return datasets.add_dataset(self, source, _roles(target, roles))
+
+    def meta_features(self, source: str | Path, target: str, **roles: Any) -> MetaFeaturesBody:
+        return datasets.measure_dataset(source, _roles(target, roles))
+
+    def recommend(self, dataset_id: str, **fields: Any) -> RecommendationBody:
+        request = requests.RecommendationRequest.of(dataset_id=dataset_id, **fields)
+        return recommending.recommend(self, request)
+
+    def verify(self, dataset_id: str, **fields: Any) -> JobBody:
+        request = requests.RecommendationRequest.of(dataset_id=dataset_id, **fields)
+        return recommending.submit_verification(self, request)
+
+    def evaluate(self, dataset_id: str, **fields: Any) -> JobBody:
+        request = requests.EvaluationRequest.of(dataset_id=dataset_id, **fields)
+        return evaluating.submit_evaluation(self, request)
+
+    def promote(self, recommendation_id: str, **fields: Any) -> JobBody:
+        request = requests.PromotionRequest.of(**fields)
+        return promoting.submit_promotion(self, recommendation_id, request)
+
+    def decide(self, name: str, version: int | str, **fields: Any) -> VersionBody:
+        return models.decide(self, name, version, requests.DecisionRequest.of(**fields))
+
+    def learn(self, dataset_id: str, **fields: Any) -> JobBody:
+        request = requests.LearningRequest.of(dataset_id=dataset_id, **fields)
+        return rebuilding.submit_learning(self, request)
+
+    def rebuild(self, **fields: Any) -> JobBody:
+        return rebuilding.submit_rebuild(self, requests.RebuildRequest.of(**fields))
+
+    def create_key(self, name: str, scope: Scope) -> KeyBody:
+        return keys.create_key(self, requests.KeyRequest.of(name=name, scope=scope))
+
+
+def _roles(target: str, given: dict[str, Any]) -> Roles:
+    return Roles(target, **(given | {"drop": tuple(given.get("drop") or ())}))

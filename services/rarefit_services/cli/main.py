@@ -1,0 +1,76 @@
+"""The table of commands, and the one place where errors become exit codes."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from rarefit.errors import RarefitError, Unavailable
+from rarefit_services.cli import datasets, jobs, kb, keys, learning, models, running, training
+from rarefit_services.cli.options import group
+from rarefit_services.cli.terminal import say
+
+app = group("From a table with a rare class to a recommended, trained, versioned and served model.")
+
+app.command()(learning.recommend)
+app.command()(training.promote)
+app.command()(training.train)
+app.command()(learning.evaluate)
+app.command()(learning.candidates)
+app.command()(learning.meta_features)
+app.command()(running.up)
+app.command()(running.serve)
+app.command()(running.trainer)
+app.command()(running.migrate)
+app.add_typer(models.app, name="models")
+app.add_typer(kb.app, name="kb")
+app.add_typer(datasets.app, name="datasets")
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(keys.app, name="keys")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"rarefit {version('rarefit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Run the command against this deployment.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    if server:
+        os.environ["RAREFIT_URL"] = server  # where every command's own --server looks
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="rarefit")
+    except Exception as error:
+        if (message := _message_for(error)) is None:
+            raise
+        say(f"Error: {message}")
+        sys.exit(1 if isinstance(error, Unavailable) else 2)
+
+
+def _message_for(error: Exception) -> str | None:
+    if isinstance(error, RarefitError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+
+    from pydantic import ValidationError
+
+    if isinstance(error, ValidationError) and error.title in ("Settings", "Limits"):
+        from rarefit.usecases.requests import invalid_input
+
+        return str(invalid_input(error, prefix="RAREFIT_"))
+    return None

@@ -1,0 +1,112 @@
+"""Results on stdout, notes and progress on stderr. Users' text is never read as markup."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from rarefit.progress import Progress
+
+Body = TypeVar("Body")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_QUIET_SECONDS = 10
+
+
+def plain(value: Any) -> str:
+    """A value as text that cannot steer the terminal."""
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:,.3f}"
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def write(line: str = "") -> None:
+    print(plain(line))
+
+
+def say(note: str) -> None:
+    sys.stdout.flush()
+    print(plain(note), file=sys.stderr, flush=True)
+
+
+def show(body: Body, render: Callable[[Body], None], as_json: bool) -> None:
+    if as_json:
+        import orjson
+
+        print(orjson.dumps(body, option=orjson.OPT_INDENT_2).decode())
+    else:
+        render(body)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for at, header in enumerate(headers):
+        is_number = any(type(row[at]) in (int, float) for row in rows)
+        grid.add_column(
+            Text(plain(header)), justify="right" if is_number else "left", overflow="fold"
+        )
+    for row in rows:
+        grid.add_row(*(Text(plain(cell)) for cell in row))
+    # In a pipe, each row stays on one line for grep.
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as captured:
+        console.print(grid)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def page_table(page: Mapping[str, Any], columns: Mapping[str, Callable[[Any], Any] | str]) -> None:
+    """A page of a list. Each column is an item's key, or a function of the item."""
+    if not page["total"]:
+        say("There are none yet.")
+        return
+    cells = [
+        [item[take] if isinstance(take, str) else take(item) for take in columns.values()]
+        for item in page["items"]
+    ]
+    table(list(columns), cells)
+    if (shown := page["offset"] + len(cells)) < page["total"]:
+        say(f"{page['total'] - shown:,} more: add --offset {shown}.")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield _occasional_lines()
+        return
+
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.BarColumn(bar_width=24),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda share, step: bar.update(task, completed=share, description=plain(step))
+
+
+def _occasional_lines() -> Progress:
+    last = time.monotonic()
+
+    def report(share: float, step: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > _QUIET_SECONDS:
+            last = time.monotonic()
+            say(f"{share:4.0%} {step}")
+
+    return report

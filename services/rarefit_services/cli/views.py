@@ -1,0 +1,144 @@
+"""Bodies as people read them."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from rarefit_services.cli.terminal import plain, say, table, write
+
+if TYPE_CHECKING:
+    from rarefit import bodies
+
+_COMPARED = ("composite", "average_precision", "roc_auc", "f1", "precision", "recall")
+
+
+def dataset(body: Mapping[str, Any]) -> None:
+    rare = body["classes"][-1]["rows"]
+    write(
+        f"{body['name']}: {body['rows']:,} rows, {len(body['columns']):,} columns. "
+        f"The positive class is {body['target']} = {body['positive']} "
+        f"({rare:,} rows, {100 * rare / body['rows']:.3g}%)."
+    )
+    for note in body["notes"]:
+        say(f"Note: {note}")
+
+
+def recommendation(body: "bodies.RecommendationBody") -> None:
+    dataset(body["dataset"])
+    write()
+    table(
+        ["Rank", "Candidate", f"Expected {body['objective']}", "Fit (s)", "Similar datasets"],
+        [
+            [
+                *(each["rank"], each["id"], each["expected_score"], each["expected_fit_seconds"]),
+                ", ".join(similar["name"] for similar in each["similar_datasets"][:3]),
+            ]
+            for each in body["candidates"]
+        ],
+    )
+    write()
+    for each in body["candidates"]:
+        write(f"{each['rank']}. {each['reason']}")
+    _verification(body)
+    _cautions(body["cautions"], body["dataset"])
+    write(f"\nTo train it: rarefit promote {body['id']} --name NAME")
+
+
+def pipeline_code(body: "bodies.RecommendationBody") -> None:
+    print(body["candidates"][0]["code"])
+    _cautions(body["cautions"], {"notes": []})
+
+
+def evaluation(body: "bodies.EvaluationBody") -> None:
+    dataset(body["dataset"])
+    write()
+    results = body["results"]
+    table(
+        ["Candidate", *_COMPARED, "Fit (s)"],
+        [[each["id"], *_scores(each), each["fit_seconds"]] for each in results],
+    )
+    _failures(results)
+
+
+def version(body: "bodies.VersionBody") -> None:
+    aliases = f" ({', '.join(body['aliases'])})" if body["aliases"] else ""
+    write(f"{body['model']}, version {body['version']}{aliases}")
+    dataset(body["dataset"])
+    threshold = "" if body["threshold"] is None else f", at a threshold of {body['threshold']:.3g}"
+    write(f"It decides by {body['objective']}{threshold}.\n")
+    _estimates(body)
+    write()
+    table(["Member", "Weight"], [[each["id"], each["weight"]] for each in body["members"]])
+    if importance := body["importance"][:5]:
+        write()
+        table(
+            ["Column", "Importance"], [[each["column"], each["importance"]] for each in importance]
+        )
+    _cautions(body["cautions"], body["dataset"])
+    if gate := body["gate"]:
+        outcome = "passed" if gate["passed"] else "did not pass"
+        write(f"\nIt {outcome} the gate against version {gate['against']}. {gate['reason']}")
+    if body["aliases"] and "production" not in body["aliases"]:
+        say(f"To serve it: rarefit models alias {body['model']} production {body['version']}")
+
+
+def alias_move(body: "bodies.AliasMove") -> None:
+    now = "is removed" if body["version"] is None else f"is version {body['version']}"
+    before = "" if body["previous"] in (None, body["version"]) else f" (was {body['previous']})"
+    write(f"{body['model']}@{body['alias']} {now}{before}.")
+
+
+def publication(body: "bodies.Publication") -> None:
+    write(body["reason"])
+    if regret := body["regret"]:
+        write(f"Left-out regret: {regret['current']:.4f} before, {regret['proposed']:.4f} rebuilt.")
+    verb = "is now" if body["published"] else "is still"
+    write(f"The current snapshot {verb} {body['snapshot']}, with {body['datasets']:,} datasets.")
+
+
+def deleted(body: "bodies.Deleted") -> None:
+    write(f"Deleted {body['deleted']}.")
+
+
+def _estimates(body: "bodies.VersionBody") -> None:
+    beside = {"Baseline": body["baseline"], "Test": body["test"]}
+    others = {header: found["metrics"] for header, found in beside.items() if found}
+    table(
+        ["Metric", "Estimate", "90% interval", *others],
+        [
+            [
+                *(name, estimate, " to ".join(map(plain, body["intervals"].get(name, [])))),
+                *(metrics.get(name) for metrics in others.values()),
+            ]
+            for name, estimate in body["metrics"].items()
+        ],
+    )
+    if body["baseline"]:
+        write(f"The baseline is {body['baseline']['id']}.")
+
+
+def _verification(body: "bodies.RecommendationBody") -> None:
+    results = [{"id": c["id"], **c["verified"]} for c in body["candidates"] if c["verified"]]
+    if not results:
+        return
+    rows = [[each["id"], *_scores(each), each["p_value"]] for each in results]
+    if baseline := body["baseline"]:
+        rows.append([f"{baseline['id']} (baseline)", *_scores(baseline), None])
+    write()
+    table(["Cross-validated on this table", *_COMPARED, "p, against baseline"], rows)
+    _failures(results)
+
+
+def _scores(result: Mapping[str, Any]) -> list[float | None]:
+    return [(result["metrics"] or {}).get(name) for name in _COMPARED]
+
+
+def _failures(results: Iterable[Mapping[str, Any]]) -> None:
+    for each in results:
+        if each["error"]:
+            write(f"{each['id']} failed: {each['error']}")
+
+
+def _cautions(cautions: Iterable[str], already_said: Mapping[str, Any]) -> None:
+    for caution in cautions:
+        if caution not in already_said["notes"]:
+            say(f"Caution: {caution}")

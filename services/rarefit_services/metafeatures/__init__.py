@@ -1,0 +1,1 @@
+"""The service that measures a table. It keeps nothing."""

@@ -1,0 +1,1 @@
+"""The service for jobs, versions, aliases and keys."""

@@ -1,0 +1,1 @@
+"""The service for datasets, recommendations and the knowledge base."""

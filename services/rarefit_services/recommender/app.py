@@ -1,0 +1,9 @@
+"""The recommender's routes, put together."""
+
+from rarefit_services.recommender import datasets, knowledge, recommendations
+from rarefit_services.web.service import Service
+
+service = Service(
+    (datasets.routes, recommendations.routes, knowledge.routes),
+    preload=("rarefit.tables.loading", "rarefit.recommender.recommendation"),
+)

@@ -1,0 +1,1 @@
+"""What every service shares: keys, errors, limits, logs, metrics and the server."""

@@ -1,0 +1,62 @@
+"""A gunicorn worker that no slow or silent client can hold."""
+
+import errno
+import select
+import socket
+import time
+from typing import Any
+
+from gunicorn.workers.gthread import ThreadWorker
+
+from rarefit.settings import Settings
+
+
+class TooSlow(ConnectionResetError):
+    MESSAGE = (
+        "The request arrived too slowly. The limits are set by RAREFIT_SLOW_CLIENT_SECONDS and "
+        "RAREFIT_SLOW_CLIENT_BYTES_PER_SECOND."
+    )
+
+
+class PacedSocket(socket.socket):
+    """Waiting for bytes spends the client's allowance of time, and their arrival earns it back."""
+
+    def __init__(self, plain: socket.socket, settings: Settings) -> None:
+        super().__init__(plain.family, plain.type, plain.proto, plain.detach())
+        self._most = self._allowance = settings.slow_client_seconds
+        self._rate = settings.slow_client_bytes_per_second
+
+    def begin_request(self) -> None:
+        self._allowance = self._most
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        if self.gettimeout() is not None:  # gunicorn is keeping a deadline of its own
+            return super().recv(size, flags)
+        while True:
+            try:
+                data = super().recv(size, flags | socket.MSG_DONTWAIT)
+            except BlockingIOError:
+                self._wait()
+            else:
+                self._allowance = min(self._most, self._allowance + len(data) / self._rate)
+                return data
+
+    def _wait(self) -> None:
+        started, poller = time.monotonic(), select.poll()
+        poller.register(self, select.POLLIN)
+        is_ready = poller.poll(max(self._allowance, 0) * 1000)
+        self._allowance -= time.monotonic() - started
+        if not is_ready:
+            raise TooSlow(errno.ECONNRESET, TooSlow.MESSAGE)
+
+
+class PacedWorker(ThreadWorker):  # type: ignore[misc]
+    def init_process(self) -> None:
+        self._settings = Settings()
+        super().init_process()
+
+    def enqueue_req(self, conn: Any) -> None:
+        if not isinstance(conn.sock, PacedSocket):
+            conn.sock = PacedSocket(conn.sock, self._settings)
+        conn.sock.begin_request()
+        super().enqueue_req(conn)

@@ -1,0 +1,181 @@
+"""The shapes of what use cases answer: the HTTP bodies, `--json`, and what `Client` returns."""
+
+from typing import Any, Generic, Literal, NotRequired, TypeVar
+
+# Before Python 3.12, pydantic describes only this TypedDict in OpenAPI.
+from typing_extensions import TypedDict
+
+Json = dict[str, Any]
+Label = str | int | float | bool
+Metrics = dict[str, float | None]
+Scope = Literal["predict", "train", "admin"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Item = TypeVar("Item")
+
+
+class Page(TypedDict, Generic[Item]):
+    items: list[Item]
+    total: int
+    limit: int
+    offset: int
+
+
+class Problem(TypedDict):
+    type: str
+    title: str
+    status: int
+    detail: str
+    error: str
+    request_id: str | None
+
+
+class Deleted(TypedDict):
+    deleted: str
+
+
+class DatasetBody(TypedDict):
+    id: str
+    name: str
+    rows: int
+    target: str
+    positive: Label
+    imbalance_ratio: float
+    classes: list[Json]
+    columns: list[Json]
+    notes: list[str]
+    created_at: str
+
+
+class MetaFeaturesBody(TypedDict):
+    dataset: Json
+    version: int | str
+    meta_features: dict[str, float | None]
+
+
+class RankedCandidate(TypedDict):
+    rank: int
+    id: str
+    resampler: str
+    classifier: str
+    expected_score: float | None
+    expected_fit_seconds: float | None
+    reason: str
+    similar_datasets: list[Json]
+    code: str
+    verified: Json | None
+
+
+class RecommendationBody(TypedDict):
+    id: str
+    dataset: DatasetBody
+    snapshot: str
+    method: str
+    objective: str
+    cautions: list[str]
+    ranking: list[str]
+    candidates: list[RankedCandidate]
+    baseline: Json | None
+    created_at: str
+
+
+class EvaluationBody(TypedDict):
+    dataset: Json
+    protocol: str
+    results: list[Json]
+
+
+class JobBody(TypedDict):
+    id: str
+    kind: str
+    status: JobStatus
+    progress: float
+    step: str
+    attempts: int
+    result: Json | None
+    error: str | None
+    created_at: str
+    finished_at: str | None
+
+
+class VersionSummary(TypedDict):
+    model: str
+    version: int
+    aliases: list[str]
+    positive: Label
+    objective: str
+    threshold: float | None
+    metrics: Metrics
+    created_at: str
+
+
+class VersionBody(VersionSummary):
+    intervals: dict[str, list[float | None]]
+    baseline: Json | None
+    test: Json | None
+    members: list[Json]
+    leaderboard: list[Json]
+    importance: list[Json]
+    cautions: list[str]
+    dataset: Json
+    seconds: float
+    lineage: Json
+    gate: Json | None
+
+
+class ModelSummary(TypedDict):
+    name: str
+    aliases: dict[str, int]
+    latest: int
+    production: VersionSummary | None
+
+
+class ModelBody(ModelSummary):
+    versions: list[VersionSummary]
+
+
+class AliasMove(TypedDict):
+    model: str
+    alias: str
+    version: int | None
+    previous: int | None
+
+
+class AuditEntry(TypedDict):
+    at: str
+    actor: str
+    action: str
+    detail: Json
+
+
+class KeyBody(TypedDict):
+    id: str
+    name: str
+    scope: Scope
+    created_at: str
+    revoked_at: str | None
+    key: NotRequired[str]  # only in the reply that makes it
+
+
+class SnapshotBody(TypedDict):
+    id: str
+    datasets: int
+    note: str
+    current: bool
+    created_at: str
+
+
+class KnowledgeBody(TypedDict):
+    id: str
+    datasets: list[Json]
+    candidates: list[Json]
+    waiting: list[str]  # added, and to be learned by the next rebuild
+
+
+class Publication(TypedDict):
+    snapshot: str  # the current one, afterwards
+    previous: str
+    published: bool
+    datasets: int
+    learned: list[str]
+    regret: dict[str, float] | None
+    reason: str

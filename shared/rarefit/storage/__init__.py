@@ -1,0 +1,1 @@
+"""What is kept: rows in SQLite or PostgreSQL, and blobs in a folder or a bucket."""

@@ -1,0 +1,110 @@
+"""Content-addressed files, and their removal once no row names them."""
+
+import hashlib
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from sqlalchemy import Column, Connection, select
+
+from rarefit.errors import Unavailable, UnreadableArtifact
+from rarefit.storage.database import Database
+from rarefit.storage.shelves import Bucket, Folder
+from rarefit.storage.tables import metadata
+
+_DIGEST = re.compile("[0-9a-f]{64}")
+
+
+class Blobs:
+    def __init__(self, database: Database, shelf: Folder | Bucket) -> None:
+        self._database = database
+        self.shelf = shelf
+
+    @contextmanager
+    def keeping(self, content: bytes | Path) -> Iterator[str]:
+        """Store `content` and give its hash, inside a transaction for the row that names it."""
+        with _opened(content) as stream:
+            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        self._write(digest, content)
+        with self._database.write(f"blob {digest}"):
+            with _shelf_errors():
+                was_cleaned_up_meanwhile = not self.shelf.has(digest)
+            if was_cleaned_up_meanwhile:
+                self._write(digest, content)
+            yield digest
+
+    @contextmanager
+    def file(self, digest: str) -> Iterator[Path]:
+        """The blob as a local file, checked against its hash."""
+        with ExitStack() as stack:
+            with _shelf_errors():
+                try:
+                    path = stack.enter_context(self.shelf.fetch(digest))
+                    with path.open("rb") as stream:
+                        found = hashlib.file_digest(stream, "sha256").hexdigest()
+                except FileNotFoundError:
+                    found = None
+            if found != digest:
+                fault = "missing" if found is None else "damaged"
+                raise UnreadableArtifact(f"Blob {digest} is {fault}. Restore it from a backup.")
+            yield path
+
+    def read(self, digest: str) -> bytes:
+        with self.file(digest) as path:
+            return path.read_bytes()
+
+    def release(self, digests: Iterable[str]) -> int:
+        """Remove those of these blobs that no row names. Call it after the rows' commit."""
+        removed = 0
+        for digest in digests:
+            with self._database.write(f"blob {digest}") as connection:
+                if not _is_named(connection, digest):
+                    with _shelf_errors():
+                        self.shelf.remove(digest)
+                    removed += 1
+        return removed
+
+    def sweep(self) -> int:
+        """Remove what interrupted writes and deletions left behind."""
+        with _shelf_errors():
+            self.shelf.remove_partial_files()
+            stored = set(filter(_DIGEST.fullmatch, self.shelf.names()))
+        return self.release(stored - self.in_use())
+
+    def in_use(self) -> set[str]:
+        with self._database.read() as connection:
+            return {
+                digest
+                for column in _blob_columns()
+                for digest in connection.scalars(select(column).where(column.is_not(None)))
+            }
+
+    def _write(self, digest: str, content: bytes | Path) -> None:
+        with _opened(content) as stream, _shelf_errors():
+            self.shelf.write(digest, stream)
+
+
+def _opened(content: bytes | Path) -> io.BytesIO | io.BufferedReader:
+    return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+
+
+def _blob_columns() -> list[Column[str]]:
+    return [c for table in metadata.tables.values() for c in table.columns if c.info.get("blob")]
+
+
+def _is_named(connection: Connection, digest: str) -> bool:
+    return any(
+        connection.scalar(select(column).where(column == digest).limit(1))
+        for column in _blob_columns()
+    )
+
+
+@contextmanager
+def _shelf_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # object stores' clients share no base class
+        reason = getattr(error, "strerror", None) or error
+        raise Unavailable(f"The blob store is unavailable: {reason}") from error

@@ -1,0 +1,97 @@
+"""API keys. Only their hashes are stored."""
+
+import hashlib
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from secrets import token_urlsafe
+from typing import Any, get_args
+
+from sqlalchemy import Row, delete, func, insert, select, update
+
+from rarefit.bodies import KeyBody, Page, Scope
+from rarefit.errors import NotFound
+from rarefit.storage.audit import KEYS, AuditLog
+from rarefit.storage.database import Database
+from rarefit.storage.tables import iso_time, keys, new_id
+
+_REACH = {scope: reach for reach, scope in enumerate(get_args(Scope))}
+
+
+@dataclass(frozen=True)
+class Key:
+    id: str
+    name: str
+    scope: Scope
+
+    def allows(self, scope: Scope) -> bool:
+        """Each scope includes those before it: predict, train, admin."""
+        return _REACH[self.scope] >= _REACH[scope]
+
+
+def new_secret() -> str:
+    return f"rf_{token_urlsafe(32)}"
+
+
+def hash_secret(secret: str) -> str:
+    # 256 random bits cannot be guessed, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Keys:
+    def __init__(self, database: Database, audit: AuditLog) -> None:
+        self._database = database
+        self._audit = audit
+
+    def create(self, name: str, scope: Scope) -> KeyBody:
+        secret = new_secret()
+        return {**self._add(secret, name, scope), "key": secret}
+
+    def adopt(self, setting: str, secret: str, name: str, scope: Scope) -> bool:
+        """Accept a setting's key in place of its earlier one. False: that key is revoked."""
+        hashed = hash_secret(secret)
+        with self._database.write(KEYS) as connection:
+            replaced = (keys.c.setting == setting) & (keys.c.hash != hashed)
+            connection.execute(delete(keys).where(replaced, keys.c.revoked_at.is_(None)))
+            if not connection.scalar(select(keys.c.id).where(keys.c.hash == hashed)):
+                self._add(secret, name, scope, setting)
+            return bool(self.valid([hashed]))
+
+    def valid(self, hashes: Collection[str]) -> dict[str, Key]:
+        """The keys with these hashes that are not revoked, by hash."""
+        query = select(keys).where(keys.c.hash.in_(hashes), keys.c.revoked_at.is_(None))
+        with self._database.read() as connection:
+            return {row.hash: Key(row.id, row.name, row.scope) for row in connection.execute(query)}
+
+    def revoke(self, key_id: str) -> KeyBody:
+        revoking = update(keys).values(revoked_at=func.coalesce(keys.c.revoked_at, time.time()))
+        with self._database.write() as connection:
+            row = connection.execute(revoking.where(keys.c.id == key_id).returning(keys)).first()
+            if row is None:
+                # The text is not echoed: it may be the key itself.
+                raise NotFound("There is no key with that id. See `rarefit keys list`.")
+            self._audit.record(KEYS, "revoke", id=row.id, name=row.name)
+        return _body(row)
+
+    def page(self, limit: int, offset: int) -> Page[KeyBody]:
+        return self._database.page(select(keys).order_by(keys.c.created_at), _body, limit, offset)
+
+    def _add(self, secret: str, name: str, scope: Scope, setting: str | None = None) -> KeyBody:
+        public = {"id": new_id(), "name": name, "scope": scope}
+        adding = insert(keys).values(
+            hash=hash_secret(secret), setting=setting, created_at=time.time(), **public
+        )
+        with self._database.write() as connection:
+            row = connection.execute(adding.returning(keys)).one()
+            self._audit.record(KEYS, "create", **public)
+        return _body(row)
+
+
+def _body(row: Row[Any]) -> KeyBody:
+    return KeyBody(
+        id=row.id,
+        name=row.name,
+        scope=row.scope,
+        created_at=iso_time(row.created_at),
+        revoked_at=row.revoked_at and iso_time(row.revoked_at),
+    )

@@ -1,0 +1,175 @@
+"""Models: numbered versions that never change, and aliases that move between them."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from rarefit.bodies import AliasMove, Json
+from rarefit.errors import Conflict, NotFound
+from rarefit.storage.audit import AuditLog, model_subject
+from rarefit.storage.blobs import Blobs
+from rarefit.storage.database import Database
+from rarefit.storage.references import PRODUCTION, check_alias, check_model_name
+from rarefit.storage.tables import LARGEST_INTEGER, aliases, models, versions
+
+ROLLBACK_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class StoredVersion:
+    model: str
+    number: int
+    blob: str
+
+
+class Registry:
+    """Every change to a model holds the lock `model_subject(name)` and enters the audit log."""
+
+    def __init__(self, database: Database, blobs: Blobs, audit: AuditLog) -> None:
+        self._database = database
+        self._blobs = blobs
+        self._audit = audit
+
+    def register(
+        self, name: str, archive: bytes, summary: Json, report: Json, gate: Json | None = None
+    ) -> int:
+        """Store the next version and give its number."""
+        subject = model_subject(check_model_name(name))
+        with self._blobs.keeping(archive) as blob, self._database.write(subject) as connection:
+            counting = update(models).values(last_version=models.c.last_version + 1)
+            number: int | None = connection.scalar(
+                counting.where(models.c.name == name).returning(models.c.last_version)
+            )
+            if number is None:
+                number = 1
+                connection.execute(insert(models).values(name=name, last_version=number))
+            row = {"blob": blob, "summary": summary, "report": report, "gate": gate}
+            connection.execute(
+                insert(versions).values(model=name, number=number, created_at=time.time(), **row)
+            )
+            self._audit.record(subject, "register", version=number)
+        return number
+
+    def resolve(self, name: str, which: str | int = PRODUCTION) -> StoredVersion:
+        """The version with this number or alias."""
+        query = select(versions.c.number, versions.c.blob).where(versions.c.model == name)
+        if isinstance(which, int):
+            query = query.where(versions.c.number == max(0, min(which, LARGEST_INTEGER)))
+        else:
+            query = query.join(aliases).where(aliases.c.alias == which)
+        with self._database.read() as connection:
+            row = connection.execute(query).first()
+        if row is not None:
+            return StoredVersion(name, row.number, row.blob)
+        numbers = self.numbers(name)
+        if isinstance(which, int):
+            raise NotFound(f"Model {name!r} has no version {which}. Its latest is {numbers[-1]}.")
+        known = ", ".join(self.aliases(name)) or "none"
+        raise NotFound(f"Model {name!r} has no alias {which!r}. Its aliases: {known}.")
+
+    def numbers(self, name: str) -> list[int]:
+        """The model's versions, oldest first; `NotFound` if it has none."""
+        query = select(versions.c.number).where(versions.c.model == name)
+        with self._database.read() as connection:
+            numbers = sorted(connection.scalars(query))
+        if not numbers:
+            raise NotFound(f"There is no model {name[:80]!r}. See `rarefit models list`.")
+        return numbers
+
+    def aliases(self, name: str) -> dict[str, int]:
+        return self.aliases_of([name])[name]
+
+    def aliases_of(self, names: list[str]) -> dict[str, dict[str, int]]:
+        found: dict[str, dict[str, int]] = defaultdict(dict)
+        query = select(aliases).where(aliases.c.model.in_(names)).order_by(aliases.c.alias)
+        with self._database.read() as connection:
+            for row in connection.execute(query):
+                found[row.model][row.alias] = row.version
+        return found
+
+    def set_alias(self, name: str, alias: str, version: int, **detail: Any) -> AliasMove:
+        """Point the alias at a version. `detail` goes into the audit log."""
+        check_alias(alias)
+        with self._database.write(model_subject(name)) as connection:
+            self.resolve(name, version)
+            history = _history(connection, name, alias)
+            if history[-1:] == [version]:
+                return AliasMove(model=name, alias=alias, version=version, previous=version)
+            return self._move(name, alias, history, [*history, version], "alias", **detail)
+
+    def roll_back(self, name: str, alias: str = PRODUCTION) -> AliasMove:
+        """Undo the alias's last move; a second call undoes the one before."""
+        with self._database.write(model_subject(name)) as connection:
+            current = self.resolve(name, alias).number
+            history = _history(connection, name, alias)
+            existing = set(self.numbers(name))
+            earlier = [number for number in history if number in existing]
+            while earlier and earlier[-1] == current:
+                earlier.pop()
+            if not earlier:
+                raise Conflict(
+                    f"{name}@{alias} has no earlier version to go back to. "
+                    "Point it at one with `rarefit models alias`."
+                )
+            return self._move(name, alias, history, earlier, "rollback")
+
+    def remove_alias(self, name: str, alias: str) -> AliasMove:
+        with self._database.write(model_subject(name)) as connection:
+            self.resolve(name, alias)
+            if alias == PRODUCTION:
+                raise Conflict(f"{name}@{alias} answers its callers. Move it, or delete the model.")
+            return self._move(name, alias, _history(connection, name, alias), [], "unalias")
+
+    def delete_version(self, name: str, number: int) -> None:
+        with self._database.write(model_subject(name)) as connection:
+            stored = self.resolve(name, number)
+            if held := [alias for alias, held in self.aliases(name).items() if held == number]:
+                raise Conflict(
+                    f"Version {number} of {name!r} has the alias {held[0]!r}. "
+                    "Move or remove the alias first."
+                )
+            connection.execute(
+                delete(versions).where(versions.c.model == name, versions.c.number == number)
+            )
+            self._audit.record(model_subject(name), "delete", version=number)
+        self._blobs.release([stored.blob])
+
+    def delete_model(self, name: str) -> None:
+        with self._database.write(model_subject(name)) as connection:
+            self.numbers(name)
+            connection.execute(delete(aliases).where(aliases.c.model == name))
+            deleting = delete(versions).where(versions.c.model == name).returning(versions.c.blob)
+            blobs = set(connection.scalars(deleting))
+            self._audit.record(model_subject(name), "delete")
+        self._blobs.release(blobs)
+
+    def _move(
+        self, name: str, alias: str, before: list[int], after: list[int], action: str, **detail: Any
+    ) -> AliasMove:
+        previous, version = (history[-1] if history else None for history in (before, after))
+        with self._database.write() as connection:
+            connection.execute(
+                delete(aliases).where(aliases.c.model == name, aliases.c.alias == alias)
+            )
+            if version is not None:
+                row = {"version": version, "earlier": after[-ROLLBACK_DEPTH - 1 : -1]}
+                connection.execute(insert(aliases).values(model=name, alias=alias, **row))
+            self._audit.record(
+                model_subject(name),
+                action,
+                alias=alias,
+                version=version,
+                previous=previous,
+                **detail,
+            )
+        return AliasMove(model=name, alias=alias, version=version, previous=previous)
+
+
+def _history(connection: Connection, name: str, alias: str) -> list[int]:
+    """The versions that the alias has named, ending with the present one."""
+    query = select(aliases).where(aliases.c.model == name, aliases.c.alias == alias)
+    row = connection.execute(query).first()
+    return [] if row is None else [*row.earlier, row.version]

@@ -1,0 +1,52 @@
+"""The one place where the stores are wired together."""
+
+import math
+from typing import Self
+from urllib.parse import quote
+
+from rarefit.settings import Settings
+from rarefit.storage.audit import AuditLog
+from rarefit.storage.blobs import Blobs
+from rarefit.storage.database import Database
+from rarefit.storage.datasets import Datasets, Recommendations
+from rarefit.storage.jobs import Jobs
+from rarefit.storage.keys import Keys
+from rarefit.storage.listings import Listings
+from rarefit.storage.registry import Registry
+from rarefit.storage.shelves import open_shelf
+from rarefit.storage.snapshots import Snapshots
+
+
+class System:
+    """Everything that is kept, as the settings locate it. Making one touches nothing.
+
+    A process that lives for `one_command` runs its own jobs, and reads each table only once.
+    """
+
+    def __init__(self, settings: Settings | None = None, *, one_command: bool = False) -> None:
+        self.settings = settings = settings or Settings()
+        self.home = settings.home.expanduser().absolute()
+        self.cache = self.home / "cache"  # scores already computed; safe to delete
+        url = settings.database_url
+        self.database = Database(
+            url.get_secret_value() if url else f"sqlite:///{quote(str(self.home))}/rarefit.db"
+        )
+        self.blobs = Blobs(self.database, open_shelf(settings.blob_url or str(self.home / "blobs")))
+        self.audit = AuditLog(self.database)
+        remembered_bytes = math.inf if one_command else 2**26
+        self.datasets = Datasets(self.database, self.blobs, remembered_bytes=remembered_bytes)
+        self.recommendations = Recommendations(self.database, self.datasets)
+        self.snapshots = Snapshots(self.database, self.blobs, self.audit)
+        self.registry = Registry(self.database, self.blobs, self.audit)
+        self.listings = Listings(self.database, self.registry)
+        self.jobs = Jobs(self.database, settings, run_by_caller=one_command)
+        self.keys = Keys(self.database, self.audit)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

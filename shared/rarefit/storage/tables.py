@@ -1,0 +1,177 @@
+"""The database's tables. Each change here needs a migration; a test compares the two."""
+
+from datetime import UTC, datetime
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from rarefit.errors import InvalidInput
+
+LARGEST_INTEGER = 2**31 - 1
+
+
+class Words(TypeDecorator[str]):
+    """Text that both databases treat alike: PostgreSQL holds no NUL."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        if value is not None and "\0" in value:
+            raise InvalidInput(f"{value[:80]!r} holds a NUL character. Leave it out.")
+        return value
+
+
+def new_id() -> str:
+    return token_hex(8)
+
+
+def iso_time(seconds: float) -> str:
+    """Times are stored as seconds since 1970 and shown in ISO 8601."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def blob_column(*, nullable: bool = False) -> Column[Any]:
+    """A blob's hash. Clean-up spares every blob that such a column names."""
+    return Column("blob", Words, nullable=nullable, index=True, info={"blob": True})
+
+
+metadata = MetaData()
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", Words, primary_key=True),
+    blob_column(nullable=True),
+    Column("source", Words),  # `openml:ID`, in place of a blob
+    Column("digest", Words, nullable=False),
+    Column("roles", JSON, nullable=False),
+    Column("summary", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+recommendations = Table(
+    "recommendations",
+    metadata,
+    Column("id", Words, primary_key=True),
+    Column("dataset_id", Words, ForeignKey("datasets.id"), nullable=False, index=True),
+    Column("body", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("id", Words, primary_key=True),
+    blob_column(),
+    Column("datasets", Integer, nullable=False),
+    Column("note", Words, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+# A stack: the last row points at the current snapshot, and none means the shipped one.
+publications = Table(
+    "publications",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("snapshot_id", Words, ForeignKey("snapshots.id"), nullable=False),
+)
+
+# The user's datasets that the knowledge base is to know.
+enrolments = Table(
+    "enrolments",
+    metadata,
+    Column("name", Words, primary_key=True),
+    Column("dataset_id", Words, ForeignKey("datasets.id"), nullable=False),
+    Column("family", Words),
+    Column("credit", Words, nullable=False),
+)
+
+# A row outlives its versions, so that a number never comes to mean another version.
+models = Table(
+    "models",
+    metadata,
+    Column("name", Words, primary_key=True),
+    Column("last_version", Integer, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("model", Words, ForeignKey("models.name"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    blob_column(),
+    Column("summary", JSON, nullable=False),
+    Column("report", JSON, nullable=False),
+    Column("gate", JSON),
+    Column("created_at", Double, nullable=False),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("model", Words, primary_key=True),
+    Column("alias", Words, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("earlier", JSON, nullable=False),  # the versions that it named before, oldest first
+    ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"]),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("subject", Words, nullable=False, index=True),
+    Column("actor", Words, nullable=False),
+    Column("action", Words, nullable=False),
+    Column("detail", JSON, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Words, primary_key=True),
+    Column("kind", Words, nullable=False),
+    Column("request", JSON, nullable=False),
+    Column("dataset_ids", JSON, nullable=False),  # kept from deletion until the job ends
+    Column("idempotency_key", Words, unique=True),
+    Column("actor", Words, nullable=False),
+    Column("request_id", Words),
+    Column("status", Words, nullable=False, index=True),
+    Column("progress", Double, nullable=False),
+    Column("step", JSON, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("attempt_limit", Integer, nullable=False),
+    Column("token", Words),  # of the one claim that may finish the job
+    Column("claimable_at", Double, nullable=False),  # the end of a lease, or of a pause
+    Column("result", JSON),
+    Column("error", JSON),
+    Column("created_at", Double, nullable=False),
+    Column("finished_at", Double),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Words, primary_key=True),
+    Column("hash", Words, nullable=False, unique=True),
+    Column("name", Words, nullable=False),
+    Column("scope", Words, nullable=False),
+    Column("setting", Words),  # the setting that gave it, if one did
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)

@@ -1,0 +1,94 @@
+"""Turn a recommendation into a trained version."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rarefit.bodies import JobBody, Json, RecommendationBody
+from rarefit.errors import InvalidInput
+from rarefit.progress import Progress
+from rarefit.storage.system import System
+from rarefit.tables.dataset import Dataset, Roles
+from rarefit.usecases.evaluating import check_candidates
+from rarefit.usecases.jobs import Commit, submit
+from rarefit.usecases.registering import prepare_version
+from rarefit.usecases.requests import PromotionRequest
+
+if TYPE_CHECKING:
+    from rarefit.scoring.model import Model
+
+
+def submit_promotion(
+    system: System,
+    recommendation_id: str,
+    request: PromotionRequest,
+    idempotency_key: str | None = None,
+) -> JobBody:
+    recommendation = system.recommendations.find(recommendation_id)
+    _only_candidate(recommendation, request)
+    return submit(
+        system,
+        "promote",
+        {"recommendation_id": recommendation_id, "promotion": request.model_dump(mode="json")},
+        dataset_ids=list(filter(None, [recommendation["dataset"]["id"], request.test_dataset_id])),
+        idempotency_key=idempotency_key,
+    )
+
+
+def train_version(system: System, asked: Json, progress: Progress) -> Commit:
+    from rarefit.training.pipeline import train
+
+    request = PromotionRequest(**asked["promotion"])
+    recommendation = system.recommendations.find(asked["recommendation_id"])
+    stored = system.datasets.find(recommendation["dataset"]["id"])
+    dataset = system.datasets.load(stored, _roles(stored.roles, request))
+    model = train(
+        dataset,
+        request.options(),
+        snapshot=system.snapshots.current(),
+        only=_only_candidate(recommendation, request),
+        among=recommendation["ranking"],
+        test=_test_rows(system, request.test_dataset_id, dataset),
+        progress=progress,
+    )
+    model = _with_lineage(model, recommendation=recommendation["id"], dataset_id=stored.id)
+    return prepare_version(
+        system, request.name, model, alias=request.alias, test_dataset_id=request.test_dataset_id
+    )
+
+
+def _only_candidate(recommendation: RecommendationBody, request: PromotionRequest) -> str | None:
+    ranking, rank = recommendation["ranking"], request.rank
+    if rank is None:
+        return request.candidate and check_candidates([request.candidate])[0]
+    if request.candidate:
+        raise InvalidInput("A rank and a candidate each say what to train. Give only one.")
+    if rank > len(ranking):
+        raise InvalidInput(f"There is no rank {rank}: the ranking has {len(ranking)} candidates.")
+    return ranking[rank - 1]
+
+
+def _roles(uploaded: Roles, request: PromotionRequest) -> Roles:
+    """The roles given at upload, with those of the promotion on top."""
+    return replace(
+        uploaded,
+        group=request.group or uploaded.group,
+        time=request.time or uploaded.time,
+        weight=request.weight or uploaded.weight,
+        drop=tuple(dict.fromkeys(uploaded.drop + request.drop)),
+    )
+
+
+def _test_rows(system: System, dataset_id: str | None, training: Dataset) -> Dataset | None:
+    if dataset_id is None:
+        return None
+
+    from rarefit.tables.loading import load_like
+
+    stored = system.datasets.find(dataset_id)
+    with system.datasets.source(stored) as source:
+        like = training.schema, training.classes, training.roles
+        return load_like(source, *like, name=stored.body["name"])
+
+
+def _with_lineage(model: "Model", **more: str) -> "Model":
+    return replace(model, report=model.report | {"lineage": model.report["lineage"] | more})
