@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 ADMIN_KEY = "admin-key-of-the-tests"
@@ -27,12 +28,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=120, pause=0.1):
     """The condition's first true value. The limit is only there to end a test that hangs."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 
@@ -84,3 +85,10 @@ def serving(home, *arguments, **settings):
 
         eventually(answers)
         yield server
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

@@ -11,6 +11,7 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 from werkzeug.utils import cached_property
 
+from rarefit.errors import InvalidInput
 from rarefit.settings import Limits
 from rarefit.tables.limits import past_limit
 from rarefit_services.web.operations import system
@@ -24,7 +25,10 @@ class Request(flask.Request):
 
     def get_json(self, force: bool = False, silent: bool = False, cache: bool = True) -> Any:
         limits = system().settings
-        return parse_json(read_body(self.environ, limits), limits)
+        value = parse_json(read_body(self.environ, limits), limits)
+        if not isinstance(value, dict | None):
+            raise InvalidInput("The body must be a JSON object, in braces.")
+        return value
 
     def close(self) -> None:
         super().close()

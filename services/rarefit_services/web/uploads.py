@@ -18,7 +18,7 @@ def _every_drop(_first: Any) -> list[str]:
 
 
 class TableUpload(BaseModel):
-    file: UploadFile = Field(None, description="The table, in any supported format.")  # type: ignore[assignment]
+    file: UploadFile | None = Field(None, description="The table, in any supported format.")
     openml: int | None = Field(None, ge=1, description="An OpenML id, in place of a file.")
     target: str
     positive: str | None = Field(None, description="The label to find; the rarest by default.")

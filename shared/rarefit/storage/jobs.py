@@ -160,7 +160,7 @@ class Jobs:
             row.id, new_id(), row.kind, row.request, row.attempts + 1, attempt_limit, asker
         )
         self._update(
-            jobs.c.id == row.id,
+            (jobs.c.id == row.id) & _UNFINISHED,
             status="running",
             token=claim.token,
             attempts=claim.attempt,

@@ -1,42 +1,39 @@
 """Take a table in, measure it, list it and delete it."""
 
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from rarefit.bodies import DatasetBody, Deleted, MetaFeaturesBody, Page
 from rarefit.storage.system import System
 from rarefit.tables.dataset import Dataset, Roles
 
-
-def read_dataset(source: str | Path, roles: Roles, name: str | None = None) -> Dataset:
-    from rarefit.tables.loading import load_dataset
-
-    # A file's name need not be valid text, and is about to be stored and shown.
-    printable = (name or Path(source).name).encode(errors="replace").decode()
-    return load_dataset(source, roles, name=printable[:200])
+# pymfe seeds numpy's global generator, so measuring in two threads would change both results.
+MEASURING = threading.Lock()
 
 
 def add_dataset(
     system: System, source: str | Path, roles: Roles, name: str | None = None
 ) -> DatasetBody:
     """Keep a file or an `openml:ID`, if it can be learned from."""
-    dataset = read_dataset(source, roles, name)
-    is_openml = isinstance(source, str) and source.startswith("openml:")
-    return system.datasets.add(source if is_openml else Path(source), dataset).body
+    with _rereadable(source, system.settings.max_upload_bytes) as kept:
+        return system.datasets.add(kept, _read(kept, roles, name or Path(source).name)).body
 
 
 def measure_dataset(
     source: str | Path, roles: Roles, name: str | None = None, *, with_pymfe: bool = True
 ) -> MetaFeaturesBody:
     """The table's meta-features. Nothing is kept."""
-    dataset = read_dataset(source, roles, name)
+    dataset = _read(source, roles, name or Path(source).name)
 
     from rarefit.metafeatures.extraction import VERSION, extract
 
-    return MetaFeaturesBody(
-        dataset=dataset.summary(),
-        version=VERSION,
-        meta_features=extract(dataset, with_pymfe=with_pymfe),
-    )
+    with MEASURING:
+        measures = extract(dataset, with_pymfe=with_pymfe)
+    return MetaFeaturesBody(dataset=dataset.summary(), version=VERSION, meta_features=measures)
 
 
 def list_datasets(system: System, limit: int = 50, offset: int = 0) -> Page[DatasetBody]:
@@ -50,3 +47,26 @@ def get_dataset(system: System, dataset_id: str) -> DatasetBody:
 def delete_dataset(system: System, dataset_id: str) -> Deleted:
     system.datasets.delete(dataset_id)
     return Deleted(deleted=dataset_id)
+
+
+def _read(source: str | Path, roles: Roles, name: str) -> Dataset:
+    from rarefit.tables.loading import load_dataset
+
+    # A file's name need not be valid text, and is about to be stored and shown.
+    return load_dataset(source, roles, name=name.encode(errors="replace").decode()[:200])
+
+
+@contextmanager
+def _rereadable(source: str | Path, most_bytes: int) -> Iterator[str | Path]:
+    """The source itself or, because a pipe can be read only once, a copy of it."""
+    if isinstance(source, str) and source.startswith("openml:"):
+        yield source
+    elif (path := Path(os.path.expanduser(source))).is_fifo():
+        with path.open("rb") as pipe, NamedTemporaryFile() as copy:
+            # One block too many is enough for the reader to refuse it.
+            while copy.tell() <= most_bytes and (block := pipe.read(2**20)):
+                copy.write(block)
+            copy.flush()
+            yield Path(copy.name)
+    else:
+        yield path

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rarefit.bodies import JobBody, Json, RecommendationBody
-from rarefit.errors import InvalidInput
+from rarefit.errors import InvalidInput, NotFound
 from rarefit.progress import Progress
 from rarefit.storage.system import System
 from rarefit.tables.dataset import Dataset, Roles
@@ -14,6 +14,7 @@ from rarefit.usecases.registering import prepare_version
 from rarefit.usecases.requests import PromotionRequest
 
 if TYPE_CHECKING:
+    from rarefit.knowledge.snapshot import Snapshot
     from rarefit.scoring.model import Model
 
 
@@ -44,7 +45,7 @@ def train_version(system: System, asked: Json, progress: Progress) -> Commit:
     model = train(
         dataset,
         request.options(),
-        snapshot=system.snapshots.current(),
+        snapshot=_snapshot_behind(system, recommendation),
         only=_only_candidate(recommendation, request),
         among=recommendation["ranking"],
         test=_test_rows(system, request.test_dataset_id, dataset),
@@ -65,6 +66,13 @@ def _only_candidate(recommendation: RecommendationBody, request: PromotionReques
     if rank > len(ranking):
         raise InvalidInput(f"There is no rank {rank}: the ranking has {len(ranking)} candidates.")
     return ranking[rank - 1]
+
+
+def _snapshot_behind(system: System, recommendation: RecommendationBody) -> "Snapshot":
+    try:
+        return system.snapshots.find(recommendation["snapshot"])
+    except NotFound:  # it was shipped with an earlier release
+        return system.snapshots.current()
 
 
 def _roles(uploaded: Roles, request: PromotionRequest) -> Roles:

@@ -5,6 +5,7 @@ from rarefit.errors import RarefitError, Unavailable
 from rarefit.progress import Progress, unreported
 from rarefit.storage.datasets import StoredDataset
 from rarefit.storage.system import System
+from rarefit.usecases.datasets import MEASURING
 from rarefit.usecases.jobs import Commit, submit
 from rarefit.usecases.requests import RecommendationRequest
 
@@ -43,13 +44,11 @@ def _rank(system: System, request: RecommendationRequest, progress: Progress) ->
     from rarefit.recommender.recommendation import recommend_for
 
     meta_features = _ask_for_meta_features(system, stored, with_pymfe=request.method == "paper")
-    return recommend_for(
-        system.datasets.load(stored),
-        system.snapshots.current(),
-        request.options(),
-        meta_features=meta_features,
-        progress=progress,
-    ).to_json()
+    dataset, snapshot = system.datasets.load(stored), system.snapshots.current()
+    with MEASURING:
+        return recommend_for(
+            dataset, snapshot, request.options(), meta_features=meta_features, progress=progress
+        ).to_json()
 
 
 def _ask_for_meta_features(

@@ -13,6 +13,7 @@ from rarefit.training.options import TrainingOptions
 
 ModelName = Annotated[str, AfterValidator(check_model_name), Field(examples=["churn"])]
 Alias = Annotated[str, AfterValidator(check_alias), Field(examples=["production"])]
+Cores = Annotated[int | None, Field(ge=-1, le=4096, description="All of them by default.")]
 ShortText = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -58,7 +59,7 @@ class EvaluationRequest(Request):
     dataset_id: ShortText
     candidates: tuple[ShortText, ...] = Field(min_length=1, max_length=1000)
     protocol: Literal["default", "paper"] = "default"
-    n_jobs: int | None = Field(None, ge=-1, le=4096)
+    n_jobs: Cores = None
 
 
 class PromotionRequest(Request, TrainingOptions):
@@ -71,6 +72,7 @@ class PromotionRequest(Request, TrainingOptions):
     time: str | None = None
     weight: str | None = None
     drop: tuple[str, ...] = ()
+    n_jobs: Cores = None
 
     def options(self) -> TrainingOptions:
         return TrainingOptions(**self.model_dump(include=set(TrainingOptions.model_fields)))
@@ -88,14 +90,14 @@ class LearningRequest(Request):
     credit: str = Field("", max_length=1000)
     candidates: tuple[ShortText, ...] = Field((), description="Scored beside the snapshot's own.")
     later: bool = Field(False, description="Leave the learning to the next rebuild.")
-    n_jobs: int | None = Field(None, ge=-1, le=4096)
+    n_jobs: Cores = None
 
 
 class RebuildRequest(Request):
     from_shipped: bool = Field(False, description="Start again from the shipped snapshot.")
     candidates: tuple[ShortText, ...] = Field((), description="Scored beside the snapshot's own.")
     force: bool = Field(False, description="Publish even if left-out regret is worse.")
-    n_jobs: int | None = Field(None, ge=-1, le=4096)
+    n_jobs: Cores = None
 
 
 class KeyRequest(Request):
