@@ -38,7 +38,7 @@ def show(body: Body, render: Callable[[Body], None], as_json: bool) -> None:
     if as_json:
         import orjson
 
-        print(orjson.dumps(body, option=orjson.OPT_INDENT_2).decode())
+        print(orjson.dumps(body, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode())
     else:
         render(body)
 

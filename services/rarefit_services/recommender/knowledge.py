@@ -49,7 +49,7 @@ def export_snapshot(query_data: SnapshotChoice) -> Response:
 
 
 @routes.post("/import")
-@operation("admin", Publication, takes=("application/gzip",))
+@operation("admin", Publication, takes=("application/octet-stream",))
 def import_snapshot() -> Publication:
     """Make an exported snapshot the current one."""
     return knowledge.import_snapshot(system(), read_body(request.environ, system().settings))

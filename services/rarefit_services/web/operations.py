@@ -56,7 +56,9 @@ def operation(
 
 
 def json_reply(body: Any, status: int = 200, media_type: str = "application/json") -> Response:
-    return Response(orjson.dumps(body), status, content_type=media_type)
+    return Response(
+        orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY), status, content_type=media_type
+    )
 
 
 def accepted(job: JobBody) -> Response:

@@ -18,6 +18,7 @@ from rarefit.storage.upgrading import REVISION, stored_revision, upgrade
 
 # Alembic keeps the running migration in a module, so two threads must not migrate at once.
 _MIGRATING = threading.Lock()
+_JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY
 
 
 class Database:
@@ -105,7 +106,7 @@ def _create_engine(text: str) -> Engine:
     shared: dict[str, Any] = {
         "hide_parameters": True,
         "max_overflow": 20,
-        "json_serializer": lambda value: orjson.dumps(value).decode(),
+        "json_serializer": lambda value: orjson.dumps(value, option=_JSON_OPTIONS).decode(),
         "json_deserializer": orjson.loads,
     }
     if scheme == "sqlite":
