@@ -145,6 +145,10 @@ class Client(Transport):
     def get_version(self, name: str, version: int | str = "production") -> bodies.VersionBody:
         return self._call("GET", "models", name, "versions", version)
 
+    def model_card(self, name: str, version: int | str = "production") -> str:
+        """One self-contained HTML page."""
+        return self._send("GET", "models", name, "versions", version, "card").text
+
     def set_alias(self, name: str, alias: str, version: int) -> bodies.AliasMove:
         return self._call("PUT", "models", name, "aliases", alias, json={"version": version})
 
@@ -190,8 +194,7 @@ class Client(Transport):
         return self._send("GET", "kb", "export", params={"snapshot": snapshot_id}).content
 
     def import_snapshot(self, content: bytes) -> bodies.Publication:
-        headers = {"Content-Type": "application/gzip"}
-        return self._call("POST", "kb", "import", content=content, headers=headers)
+        return self._call("POST", "kb", "import", content=content)
 
     def roll_back_knowledge(self) -> bodies.Publication:
         return self._call("POST", "kb", "rollback")

@@ -24,6 +24,7 @@ from rarefit.usecases import (
     promoting,
     rebuilding,
     recommending,
+    reporting,
     requests,
     running,
 )
@@ -43,6 +44,7 @@ class Local(System):
     list_models = models.list_models
     get_model = models.get_model
     get_version = models.get_version
+    model_card = reporting.model_card
     set_alias = models.set_alias
     remove_alias = models.remove_alias
     roll_back = models.roll_back

@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from rarefit.errors import RarefitError, Unavailable
-from rarefit_services.cli import datasets, jobs, kb, keys, learning, models, running, training
+from rarefit_services.cli import (
+    datasets,
+    jobs,
+    kb,
+    keys,
+    learning,
+    models,
+    reporting,
+    running,
+    training,
+)
 from rarefit_services.cli.options import group
 from rarefit_services.cli.terminal import say
 
@@ -16,6 +26,7 @@ app = group("From a table with a rare class to a recommended, trained, versioned
 app.command()(learning.recommend)
 app.command()(training.promote)
 app.command()(training.train)
+app.command()(reporting.report)
 app.command()(learning.evaluate)
 app.command()(learning.candidates)
 app.command()(learning.meta_features)

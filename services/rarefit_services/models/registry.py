@@ -1,6 +1,7 @@
 """Routes for models, versions and aliases."""
 
 from apiflask import APIBlueprint
+from flask import Response
 from pydantic import Field
 
 from rarefit.bodies import (
@@ -13,7 +14,7 @@ from rarefit.bodies import (
     VersionBody,
 )
 from rarefit.storage.references import PRODUCTION, parse_version
-from rarefit.usecases import models
+from rarefit.usecases import models, reporting
 from rarefit.usecases.requests import Alias, DecisionRequest, Request
 from rarefit_services.web.operations import Paging, operation, system
 
@@ -55,6 +56,13 @@ def delete_model(name: str) -> Deleted:
 def get_version(name: str, version: str) -> VersionBody:
     """Show the version with this number or alias."""
     return models.get_version(system(), name, parse_version(version))
+
+
+@routes.get("/<name>/versions/<version>/card")
+@operation("train", "text/html")
+def get_card(name: str, version: str) -> Response:
+    """The version's model card, as one self-contained page."""
+    return Response(reporting.model_card(system(), name, parse_version(version)))
 
 
 @routes.delete("/<name>/versions/<int:version>")

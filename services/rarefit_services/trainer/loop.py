@@ -56,6 +56,7 @@ class Trainer:
                     self._attend(claim)
                 elif time.monotonic() > next_sweep:
                     next_sweep = time.monotonic() + SWEEP_EVERY_SECONDS
+                    self._system.uploads.expire()
                     self._system.blobs.sweep()
                 else:
                     time.sleep(POLL_SECONDS)

@@ -77,6 +77,11 @@ class Recommendation:
         picks = [f"{p.rank:>3}. {p.expected_score:.3f}  {p.id}" for p in self.candidates]
         return "\n".join([heading, *picks, *self.dataset["notes"], *self.cautions])
 
+    def _repr_html_(self) -> str:
+        from rarefit.reports.notebook import recommendation_html
+
+        return recommendation_html(self.to_json())
+
 
 def recommend(
     X: Any,

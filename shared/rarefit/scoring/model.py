@@ -64,6 +64,11 @@ class Model:
         candidates = [member.candidate for member in self.members]
         return f"Model(target={self.roles.target!r}, positive={self.classes[-1]!r}, {candidates=})"
 
+    def _repr_html_(self) -> str:
+        from rarefit.reports.notebook import model_html
+
+        return model_html(self)
+
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels, sorted."""

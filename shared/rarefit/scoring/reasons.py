@@ -35,7 +35,7 @@ def row_reasons(
     return [
         {
             "column": schema.columns[at].name,
-            "value": _shown(schema.columns[at], row[at]),
+            "value": shown_value(schema.columns[at], row[at]),
             "effect": effect,
         }
         for at, effect in zip(suspects[largest], effects[largest].tolist(), strict=True)
@@ -58,7 +58,7 @@ def _largest(effects: Floats, count: int) -> Integers:
     return np.argsort(-np.abs(effects), kind="stable")[:count]
 
 
-def _shown(column: Column, value: float) -> str | float | None:
+def shown_value(column: Column, value: float) -> str | float | None:
     if np.isnan(value):
         return None
     if column.kind == "category":

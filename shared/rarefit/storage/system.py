@@ -12,9 +12,16 @@ from rarefit.storage.datasets import Datasets, Recommendations
 from rarefit.storage.jobs import Jobs
 from rarefit.storage.keys import Keys
 from rarefit.storage.listings import Listings
+from rarefit.storage.outcomes import Outcomes
+from rarefit.storage.predictions import Predictions
+from rarefit.storage.profiles import Profiles
 from rarefit.storage.registry import Registry
+from rarefit.storage.rollouts import Rollouts
+from rarefit.storage.sessions import Sessions
 from rarefit.storage.shelves import open_shelf
 from rarefit.storage.snapshots import Snapshots
+from rarefit.storage.tallies import Tallies
+from rarefit.storage.uploads import Uploads
 
 
 class System:
@@ -41,6 +48,13 @@ class System:
         self.listings = Listings(self.database, self.registry)
         self.jobs = Jobs(self.database, settings, run_by_caller=one_command)
         self.keys = Keys(self.database, self.audit)
+        self.profiles = Profiles(self.database, self.blobs)
+        self.rollouts = Rollouts(self.database, self.registry, self.audit)
+        self.predictions = Predictions(self.database)
+        self.outcomes = Outcomes(self.database)
+        self.tallies = Tallies(self.database)
+        self.sessions = Sessions(self.database)
+        self.uploads = Uploads(self.database, self.blobs)
 
     def close(self) -> None:
         self.database.close()

@@ -6,12 +6,14 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    Boolean,
     Column,
     Dialect,
     Double,
     ForeignKey,
     ForeignKeyConstraint,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -174,4 +176,98 @@ keys = Table(
     Column("setting", Words),  # the setting that gave it, if one did
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+)
+
+# No foreign key: a session whose key is gone simply finds none.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", Words, primary_key=True),
+    Column("kind", Words, nullable=False),
+    Column("key_id", Words, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", Words, primary_key=True),
+    blob_column(),
+    Column("name", Words, nullable=False),
+    Column("preview", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+
+def _goes_with_its_version() -> ForeignKeyConstraint:
+    own, versions_own = ["model", "version"], ["versions.model", "versions.number"]
+    return ForeignKeyConstraint(own, versions_own, ondelete="CASCADE")
+
+
+profiles = Table(
+    "profiles",
+    metadata,
+    Column("model", Words, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("profile", JSON, nullable=False),
+    blob_column(nullable=True),  # the fingerprints of the training rows
+    _goes_with_its_version(),
+)
+
+# A move replaces the alias's row, and so ends the canary and the shadow that were set beside it.
+rollouts = Table(
+    "rollouts",
+    metadata,
+    Column("model", Words, primary_key=True),
+    Column("role", Words, primary_key=True),
+    Column("alias", Words, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("share", Double),
+    _goes_with_its_version(),
+    ForeignKeyConstraint(
+        ["model", "alias"], ["aliases.model", "aliases.alias"], ondelete="CASCADE"
+    ),
+)
+
+# The models whose rows are kept.
+keepers = Table(
+    "keepers",
+    metadata,
+    Column("model", Words, primary_key=True),
+    Column("retrain", Boolean, nullable=False),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Words, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("model", Words, nullable=False, index=True),
+    Column("is_shadow", Boolean, nullable=False),
+    Column("classes", Integer, nullable=False),
+    Column("records", LargeBinary, nullable=False),
+    Column("kept", LargeBinary),
+    _goes_with_its_version(),
+)
+
+# An outcome can arrive before its prediction is written, so no key ties the two.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("model", Words, primary_key=True),
+    Column("id", Words, primary_key=True),
+    Column("batch", Words, nullable=False, index=True),
+    Column("label", Words, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("model", Words, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("hour", Integer, primary_key=True),  # since 1970
+    Column("tally", LargeBinary, nullable=False),
+    Column("counts", LargeBinary, nullable=False),
+    _goes_with_its_version(),
 )

@@ -46,6 +46,7 @@ def redecide(model: Model, objective: str) -> Model:
         cautions.append(FOUND_NOTHING)
     report = {
         "objective": str(goal),
+        "aim": goal.describe(),
         "threshold": decision.threshold,
         "metrics": found,
         "intervals": intervals,
@@ -63,7 +64,7 @@ def decide(
     if goal.kind == "threshold":
         return Decision(threshold=goal.level), None
     if goal.kind == "cost":
-        return _cheapest(_costs(goal, classes)), None
+        return _cheapest(cost_table(goal, classes)), None
     if goal.kind == "alert_rate":
         return _by_alert_rate(goal.level, held_out)
     if goal.kind in ("precision", "recall"):
@@ -71,7 +72,7 @@ def decide(
     counts = np.bincount(held_out.y, held_out.weights, minlength=len(classes))
     if goal.kind == "composite" and counts.max() <= BALANCED * counts.min():
         return _cheapest(1 - np.eye(len(classes))), None  # nothing to correct: the likeliest class
-    return best_decision(held_out.probabilities, held_out.weights, _gain(goal)), None
+    return best_decision(held_out.probabilities, held_out.weights, gain_for(goal)), None
 
 
 def score_decision(
@@ -88,17 +89,17 @@ def score_decision(
     found = metrics.measure(y, probabilities, predicted, weights)
     found["alert_rate"] = float(np.average(predicted == len(classes) - 1, weights=weights))
     if goal.kind == "cost":
-        found["cost"] = float(np.average(_costs(goal, classes)[y, predicted], weights=weights))
+        found["cost"] = float(np.average(cost_table(goal, classes)[y, predicted], weights=weights))
     return predicted, found
 
 
-def _gain(goal: Objective) -> Gain:
+def gain_for(goal: Objective) -> Gain:
     if goal.kind == "f":
         return partial(metrics.f_beta, beta=goal.level)
     return metrics.DECISION_METRICS.get(goal.kind, metrics.decided_composite)
 
 
-def _costs(goal: Objective, classes: Sequence[Label]) -> Floats:
+def cost_table(goal: Objective, classes: Sequence[Label]) -> Floats:
     if goal.costs:
         false_alarm, miss = goal.costs
         return np.array([[0.0, false_alarm], [miss, 0.0]])

@@ -1,7 +1,17 @@
 """The first tables."""
 
 from alembic import op
-from sqlalchemy import JSON, Column, Double, ForeignKey, ForeignKeyConstraint, Integer, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Integer,
+    LargeBinary,
+    Text,
+)
 
 revision = "0001"
 down_revision = None
@@ -13,6 +23,9 @@ def upgrade() -> None:
     _create_registry()
     _create_jobs()
     _create_keys()
+    _create_rollouts()
+    _create_prediction_log()
+    _create_console()
 
 
 def _create_datasets() -> None:
@@ -127,4 +140,86 @@ def _create_keys() -> None:
         Column("setting", Text),
         Column("created_at", Double, nullable=False),
         Column("revoked_at", Double),
+    )
+
+
+def _create_console() -> None:
+    op.create_table(
+        "sessions",
+        Column("hash", Text, primary_key=True),
+        Column("kind", Text, nullable=False),
+        Column("key_id", Text, nullable=False),
+        Column("expires_at", Double, nullable=False),
+    )
+    op.create_table(
+        "uploads",
+        Column("id", Text, primary_key=True),
+        Column("blob", Text, nullable=False, index=True),
+        Column("name", Text, nullable=False),
+        Column("preview", JSON, nullable=False),
+        Column("created_at", Double, nullable=False),
+    )
+
+
+def _goes_with_its_version() -> ForeignKeyConstraint:
+    own, versions_own = ["model", "version"], ["versions.model", "versions.number"]
+    return ForeignKeyConstraint(own, versions_own, ondelete="CASCADE")
+
+
+def _create_rollouts() -> None:
+    op.create_table(
+        "profiles",
+        Column("model", Text, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("profile", JSON, nullable=False),
+        Column("blob", Text, index=True),
+        _goes_with_its_version(),
+    )
+    op.create_table(
+        "rollouts",
+        Column("model", Text, primary_key=True),
+        Column("role", Text, primary_key=True),
+        Column("alias", Text, nullable=False),
+        Column("version", Integer, nullable=False),
+        Column("share", Double),
+        _goes_with_its_version(),
+        ForeignKeyConstraint(
+            ["model", "alias"], ["aliases.model", "aliases.alias"], ondelete="CASCADE"
+        ),
+    )
+    op.create_table(
+        "keepers",
+        Column("model", Text, primary_key=True),
+        Column("retrain", Boolean, nullable=False),
+    )
+
+
+def _create_prediction_log() -> None:
+    op.create_table(
+        "batches",
+        Column("id", Text, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("model", Text, nullable=False, index=True),
+        Column("is_shadow", Boolean, nullable=False),
+        Column("classes", Integer, nullable=False),
+        Column("records", LargeBinary, nullable=False),
+        Column("kept", LargeBinary),
+        _goes_with_its_version(),
+    )
+    op.create_table(
+        "outcomes",
+        Column("model", Text, primary_key=True),
+        Column("id", Text, primary_key=True),
+        Column("batch", Text, nullable=False, index=True),
+        Column("label", Text, nullable=False),
+        Column("at", Double, nullable=False),
+    )
+    op.create_table(
+        "tallies",
+        Column("model", Text, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("hour", Integer, primary_key=True),
+        Column("tally", LargeBinary, nullable=False),
+        Column("counts", LargeBinary, nullable=False),
+        _goes_with_its_version(),
     )

@@ -1,0 +1,1 @@
+"""Charts, the model card and notebook views, drawn from plain bodies and arrays."""

@@ -1,0 +1,26 @@
+"""Take a table in two steps: look at it first, and name its target afterwards."""
+
+from pathlib import Path
+
+from rarefit.bodies import DatasetBody
+from rarefit.storage.system import System
+from rarefit.storage.uploads import Upload
+from rarefit.tables.dataset import Roles
+from rarefit.usecases.datasets import add_dataset
+
+PREVIEW_ROWS = 8
+
+
+def receive_upload(system: System, path: Path, name: str) -> Upload:
+    """Keep a file for a day, if it can be read as a table."""
+    from rarefit.tables.loading import preview
+
+    return system.uploads.add(path, name, preview(path, rows=PREVIEW_ROWS, name=name).to_json())
+
+
+def adopt_upload(system: System, upload: Upload, roles: Roles) -> DatasetBody:
+    """Make it a dataset. If that is refused, the upload stays for another try."""
+    with system.blobs.file(upload.blob) as path:
+        dataset = add_dataset(system, path, roles, upload.name)
+    system.uploads.discard(upload.id)
+    return dataset
