@@ -28,12 +28,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(condition, seconds=120, pause=0.1):
+def eventually(condition, seconds=120):
     """The condition's first true value. The limit is only there to end a test that hangs."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(pause)
+        time.sleep(0.1)
     return value
 
 

@@ -18,7 +18,7 @@ from rarefit_services.web.service import NAMES, find_service
 def create_app(system: System, names: Sequence[str] = NAMES) -> APIFlask:
     """Needs no database to start, so that a worker can be replaced during an outage."""
     services = [find_service(name) for name in names]
-    app = APIFlask(__name__, enable_openapi=False, json_errors=False, static_folder=None)
+    app = APIFlask(__name__, enable_openapi=False, json_errors=False, static_folder=None)  # type: ignore[arg-type]
     app.request_class = Request
     app.config["MAX_CONTENT_LENGTH"] = system.settings.max_upload_bytes
     app.url_map.merge_slashes = False
@@ -40,7 +40,7 @@ def create_app(system: System, names: Sequence[str] = NAMES) -> APIFlask:
             app.register_blueprint(blueprint)
         if service.start and (stop := service.start(app, system)):
             closing.callback(stop)
-    app.wsgi_app = Observed(app.wsgi_app)  # type: ignore[method-assign, assignment]
+    app.wsgi_app = Observed(app.wsgi_app)  # type: ignore[method-assign]
     return app
 
 

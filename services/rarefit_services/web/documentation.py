@@ -31,7 +31,7 @@ def page() -> Blueprint:
 
 @cache
 def describe_api() -> Json:
-    app = APIFlask(__name__, title="rarefit", version=version("rarefit"), static_folder=None)
+    app = APIFlask(__name__, title="rarefit", version=version("rarefit"))
     app.description = "From a table with a rare class to a recommended, trained and served model."
     app.config.update(OPENAPI_VERSION="3.1.0", AUTO_OPERATION_ID=True, AUTO_SERVERS=False)
     app.config.update(AUTO_404_RESPONSE=False, AUTO_VALIDATION_ERROR_RESPONSE=False)

@@ -59,7 +59,7 @@ def _bare_model(row: Row[Any]) -> ModelSummary:
     return ModelSummary(name=row.model, aliases={}, latest=row.latest, production=None)
 
 
-def _summary(row: Row[Any], named: dict[str, int]) -> VersionSummary:
+def _summary(row: Row[*tuple[Any, ...]], named: dict[str, int]) -> VersionSummary:
     body = {
         "model": row.model,
         "version": row.number,

@@ -114,7 +114,8 @@ class Snapshots:
     def _current_id(self) -> str | None:
         query = select(publications.c.snapshot_id).order_by(publications.c.position.desc())
         with self._database.read() as connection:
-            return connection.scalar(query.limit(1))
+            current: str | None = connection.scalar(query.limit(1))
+        return current
 
     def _read(self, snapshot_id: str | None) -> Snapshot:
         from rarefit.knowledge.snapshot import Snapshot, shipped_snapshot
