@@ -76,8 +76,7 @@ def test_the_home_is_private_and_may_have_any_name(tmp_path):
     with System(Settings(home=home)) as system:
         assert not home.exists()
         system.database.check()
-    assert (home / "rarefit.db").exists()
-    assert home.stat().st_mode & 0o077 == 0
+    assert [path.stat().st_mode & 0o077 for path in (home, home / "rarefit.db")] == [0, 0]
 
 
 def test_a_damaged_database_file_is_named(home, system):

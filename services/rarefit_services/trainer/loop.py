@@ -5,7 +5,6 @@ import os
 import signal
 import time
 from contextlib import suppress
-from multiprocessing import forkserver
 from multiprocessing.process import BaseProcess
 
 import psutil
@@ -47,7 +46,10 @@ class Trainer:
 
     def run(self) -> None:
         self._processes.set_forkserver_preload(PRELOAD)
-        forkserver.ensure_running()
+        # Starting a process waits for the imports, and no lease should be running meanwhile.
+        idle = self._processes.Process()
+        idle.start()
+        idle.join()
         log_event("trainer started")
         next_sweep = 0.0
         while self._stop_at is None:

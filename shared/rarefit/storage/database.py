@@ -69,8 +69,7 @@ class Database:
             return
         with _plain_errors():
             if self._is_sqlite:
-                folder = Path(self.engine.url.database or "").parent
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _create_privately(Path(self.engine.url.database or ""))
             with self.engine.connect() as connection:
                 is_behind = stored_revision(connection) != REVISION
         if is_behind:
@@ -126,6 +125,12 @@ def _create_engine(text: str) -> Engine:
         ) from None
     except ModuleNotFoundError as error:
         raise InvalidInput("PostgreSQL needs `pip install 'rarefit[postgres]'`.") from error
+
+
+def _create_privately(file: Path) -> None:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        file.touch(mode=0o600, exist_ok=False)
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
