@@ -75,15 +75,19 @@ class Blobs:
 
     def in_use(self) -> set[str]:
         with self._database.read() as connection:
-            return {
-                digest
-                for column in _blob_columns()
-                for digest in connection.scalars(select(column).where(column.is_not(None)))
-            }
+            return named_blobs(connection)
 
     def _write(self, digest: str, content: bytes | Path) -> None:
         with _opened(content) as stream, _shelf_errors():
             self.shelf.write(digest, stream)
+
+
+def named_blobs(connection: Connection) -> set[str]:
+    return {
+        digest
+        for column in _blob_columns()
+        for digest in connection.scalars(select(column).where(column.is_not(None)))
+    }
 
 
 def _opened(content: bytes | Path) -> io.BytesIO | io.BufferedReader:

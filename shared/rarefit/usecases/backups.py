@@ -1,0 +1,172 @@
+"""Copy everything that is kept into one zip file, and from it into any new deployment.
+
+The file has `manifest.json`, `tables/NAME.jsonl` and `blobs/HASH`.
+"""
+
+import os
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TypedDict
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+import orjson
+from sqlalchemy import Connection, delete, exc, false, select, true
+
+from rarefit.errors import Conflict, InvalidInput, RarefitError, UnreadableArtifact
+from rarefit.progress import Progress, unreported
+from rarefit.storage import dumps
+from rarefit.storage.audit import KEYS
+from rarefit.storage.blobs import named_blobs
+from rarefit.storage.system import System
+from rarefit.storage.tables import audit, keys, metadata, sessions
+from rarefit.storage.upgrading import REVISION
+from rarefit.usecases.keys import adopt_configured_keys
+
+MANIFEST = "manifest.json"
+ATTEMPTS = 3
+
+
+class Manifest(TypedDict):
+    revision: str  # of the database
+    rows: dict[str, int]  # by table
+    blobs: list[str]
+
+
+class _DeletedMeanwhile(Conflict):
+    pass
+
+
+def back_up(system: System, path: Path, progress: Progress = unreported) -> Manifest:
+    """Write the state of one moment, while the services go on. The file is whole or absent."""
+    if path.exists():
+        raise Conflict(f"{path} exists. Name a new file for the backup.")
+    if not path.parent.is_dir():
+        raise InvalidInput(f"There is no folder {path.parent}. Make it, or choose another.")
+    for _ in range(ATTEMPTS - 1):
+        try:
+            return _write(system, path, progress)
+        except _DeletedMeanwhile:
+            continue
+    return _write(system, path, progress)
+
+
+def restore(system: System, path: Path, progress: Progress = unreported) -> Manifest:
+    """Fill an unused deployment, on either database, with all of the backup or none of it."""
+    with _reading(path) as archive:
+        manifest: Manifest = orjson.loads(archive.read(MANIFEST))
+        if manifest["revision"] != REVISION:
+            raise UnreadableArtifact(
+                f"{path} has database revision {manifest['revision']}, and this rarefit has "
+                f"{REVISION}. Restore it with the release that made it."
+            )
+        with system.database.read() as connection:
+            _require_unused(connection)
+        for done, digest in enumerate(manifest["blobs"]):
+            progress(done / len(manifest["blobs"]), "Copying blobs")
+            _restore_blob(system, archive, digest)
+        with system.database.write(KEYS, "restore") as connection:
+            _require_unused(connection)
+            _restore_tables(connection, archive, manifest)
+            adopt_configured_keys(system)
+        # Until the rows were there, a running trainer could take these blobs for litter.
+        for digest in manifest["blobs"]:
+            if not system.blobs.shelf.has(digest):
+                _restore_blob(system, archive, digest)
+    return manifest
+
+
+def _write(system: System, path: Path, progress: Progress) -> Manifest:
+    # A temporary file is its owner's alone, which suits the datasets in it.
+    with NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False) as partial:
+        try:
+            with ZipFile(partial, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                manifest = _write_tables(system, archive)
+                for done, digest in enumerate(manifest["blobs"]):
+                    progress(done / len(manifest["blobs"]), "Copying blobs")
+                    _write_blob(system, archive, digest)
+                archive.writestr(MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
+            partial.flush()
+            os.fsync(partial.fileno())
+            os.replace(partial.name, path)
+        finally:
+            Path(partial.name).unlink(missing_ok=True)
+    return manifest
+
+
+def _write_tables(system: System, archive: ZipFile) -> Manifest:
+    rows = dict.fromkeys(metadata.tables, 0)
+    with dumps.frozen(system.database) as connection:
+        for name, table in metadata.tables.items():
+            with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
+                for line in dumps.dump_rows(connection, table):
+                    member.write(line)
+                    rows[name] += 1
+        blobs = sorted(named_blobs(connection))
+    if not any(rows.values()):
+        raise InvalidInput(
+            "There is nothing to back up here. Check RAREFIT_HOME and RAREFIT_DATABASE_URL."
+        )
+    return Manifest(revision=REVISION, rows=rows, blobs=blobs)
+
+
+def _write_blob(system: System, archive: ZipFile, digest: str) -> None:
+    try:
+        with (
+            system.blobs.file(digest) as path,
+            path.open("rb") as blob,
+            archive.open(f"blobs/{digest}", "w", force_zip64=True) as member,
+        ):
+            shutil.copyfileobj(blob, member, 2**20)
+    except (UnreadableArtifact, FileNotFoundError):
+        if digest in system.blobs.in_use():
+            raise
+        raise _DeletedMeanwhile("Things were deleted during the backup. Run it again.") from None
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[ZipFile]:
+    damage = (BadZipFile, EOFError, zlib.error, LookupError, TypeError, ValueError)
+    try:
+        with ZipFile(path) as archive:
+            yield archive
+    except RarefitError:
+        raise
+    except (*damage, exc.StatementError) as error:
+        raise UnreadableArtifact(
+            f"{path} is damaged, or was not made by `rarefit backup`. Nothing was restored."
+        ) from error
+
+
+def _require_unused(connection: Connection) -> None:
+    """Starting a deployment and signing in leave rows behind; anything more is use."""
+    used = {keys: keys.c.setting.is_(None), audit: audit.c.subject != KEYS, sessions: false()}
+    for table in metadata.sorted_tables:
+        if connection.scalar(select(1).select_from(table).where(used.get(table, true())).limit(1)):
+            raise Conflict(
+                f"This deployment is in use: its table {table.name!r} has rows. "
+                "Restore into a new RAREFIT_HOME or a new database."
+            )
+
+
+def _restore_blob(system: System, archive: ZipFile, digest: str) -> None:
+    with archive.open(f"blobs/{digest}") as member, NamedTemporaryFile() as copy:
+        shutil.copyfileobj(member, copy, 2**20)
+        copy.flush()
+        with system.blobs.keeping(Path(copy.name)) as found:
+            if found != digest:
+                raise BadZipFile(f"Blob {digest} does not match its hash.")
+
+
+def _restore_tables(connection: Connection, archive: ZipFile, manifest: Manifest) -> None:
+    for table in (keys, audit, sessions):
+        connection.execute(delete(table))
+    rows = {}
+    for table in metadata.sorted_tables:
+        with archive.open(f"tables/{table.name}.jsonl") as lines:
+            rows[table.name] = dumps.load_rows(connection, table, lines)
+    if rows != manifest["rows"] or named_blobs(connection) != set(manifest["blobs"]):
+        raise BadZipFile("The tables are not those that the manifest describes.")
