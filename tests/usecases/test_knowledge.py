@@ -7,6 +7,7 @@ from rarefit.knowledge import learning
 from rarefit.knowledge.snapshot import shipped_snapshot
 from rarefit.recommender import regret
 from rarefit.storage.system import System
+from rarefit.usecases.knowledge import comparable_snapshot
 from rarefit_services.cli.local import Local
 from tests.snapshots_made import small_snapshot
 from tests.tables_made import payments
@@ -16,9 +17,9 @@ from tests.tables_made import payments
 def local(any_system, monkeypatch):
     """On a small snapshot, and with learning that copies a known entry's scores."""
 
-    def learn(dataset, _candidate_ids, *, name, family, **_):
+    def learn(dataset, _candidate_ids, *, name, family, origin, **_):
         naming = {"name": name, "family": family or name, "digest": dataset.digest}
-        return small_snapshot().entries[0].model_copy(update=naming)
+        return small_snapshot().entries[0].model_copy(update=naming | {"origin": origin})
 
     monkeypatch.setattr(learning, "learn", learn)
     with Local(any_system.settings, one_command=True) as opened:
@@ -75,6 +76,7 @@ def test_a_rebuild_that_raises_the_regret_is_published_only_by_force(local, add,
 def test_a_rebuild_from_the_shipped_snapshot_keeps_the_users_datasets(local, add, monkeypatch):
     monkeypatch.setattr(regret, "left_out_regret", lambda *_: 0.01)
     add(1)
+    local.delete_dataset(local.list_datasets()["items"][0]["id"])
     assert local.wait(local.rebuild(from_shipped=True))["published"]
     names = [entry.name for entry in local.snapshots.current().entries]
     assert names == [*(entry.name for entry in shipped_snapshot().entries), "train"]
@@ -87,3 +89,21 @@ def test_a_file_that_is_no_usable_snapshot_changes_nothing(local):
     with pytest.raises(InvalidInput, match="version 99 of the meta-features"):
         local.import_snapshot(replace(small_snapshot(), meta_features_version=99).to_bytes())
     assert local.export_snapshot() == before
+
+
+def test_a_snapshot_from_before_an_upgrade_is_not_used_until_it_is_rebuilt(
+    local, add, payments_csv
+):
+    add(1)
+    local.snapshots.publish(replace(local.snapshots.current(), meta_features_version=0), "old")
+    with pytest.raises(Conflict, match="--from-shipped"):
+        local.recommend(local.add_dataset(payments_csv, "fraud")["id"])
+    assert local.wait(local.rebuild(from_shipped=True))["published"]
+    assert comparable_snapshot(local).entries[-1].name == "train"
+
+
+def test_a_damaged_snapshot_can_be_rolled_back(local):
+    [blob] = (local.home / "blobs").iterdir()
+    blob.write_bytes(b"damaged")
+    with Local(local.settings) as later:
+        assert later.roll_back_knowledge()["snapshot"] == shipped_snapshot().id

@@ -67,7 +67,8 @@ class Snapshots:
                 KNOWLEDGE_BASE, "publish", snapshot=snapshot.id, previous=previous, note=note
             )
 
-    def roll_back(self) -> None:
+    def roll_back(self) -> str:
+        """Undo the last publication, and give the id of its snapshot."""
         with self._database.write(KNOWLEDGE_BASE) as connection:
             undone = self._current_id()
             if undone is None:
@@ -77,6 +78,7 @@ class Snapshots:
             self._audit.record(
                 KNOWLEDGE_BASE, "rollback", snapshot=self._current_id(), previous=undone
             )
+        return undone
 
     def page(self, limit: int, offset: int) -> Page[SnapshotBody]:
         current = self._current_id()

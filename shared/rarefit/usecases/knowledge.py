@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from rarefit.bodies import Json, KnowledgeBody, Page, Publication, SnapshotBody
-from rarefit.errors import InvalidInput, UnreadableArtifact
+from rarefit.errors import Conflict, InvalidInput, UnreadableArtifact
 from rarefit.storage.audit import KNOWLEDGE_BASE
 from rarefit.storage.snapshots import Enrolment
 from rarefit.storage.system import System
@@ -11,6 +11,19 @@ from rarefit.usecases.evaluating import check_candidates
 
 if TYPE_CHECKING:
     from rarefit.knowledge.snapshot import Snapshot
+
+
+def comparable_snapshot(system: System) -> "Snapshot":
+    """The current snapshot, unless an upgrade has changed what its meta-features mean."""
+    from rarefit.metafeatures.extraction import VERSION
+
+    snapshot = system.snapshots.current()
+    if snapshot.meta_features_version != VERSION and snapshot is not system.snapshots.find(None):
+        raise Conflict(
+            "The knowledge base was measured by another release of rarefit. "
+            "Run `rarefit kb rebuild --from-shipped`."
+        )
+    return snapshot
 
 
 def get_knowledge(system: System) -> KnowledgeBody:
@@ -47,7 +60,13 @@ def import_snapshot(system: System, content: bytes) -> Publication:
 
 def roll_back_knowledge(system: System) -> Publication:
     with system.database.write(KNOWLEDGE_BASE):
-        before = system.snapshots.current()
+        try:
+            before = system.snapshots.current()
+        except UnreadableArtifact:  # all the more reason to leave it
+            damaged = system.snapshots.roll_back()
+            after = system.snapshots.current()
+            outcome = publication(after, after, "Rolled back from a damaged snapshot.")
+            return outcome | {"previous": damaged, "published": True}
         waiting = set(unlearned(system, before))
         system.snapshots.roll_back()
         after = system.snapshots.current()

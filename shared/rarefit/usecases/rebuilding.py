@@ -17,11 +17,13 @@ from rarefit.storage.snapshots import Enrolment
 from rarefit.storage.system import System
 from rarefit.usecases.evaluating import check_candidates
 from rarefit.usecases.jobs import Commit, submit
-from rarefit.usecases.knowledge import publication, unlearned
+from rarefit.usecases.knowledge import comparable_snapshot, publication, unlearned
 from rarefit.usecases.requests import LearningRequest, RebuildRequest
 
 if TYPE_CHECKING:
     from rarefit.knowledge.snapshot import Snapshot
+
+OWN_ORIGIN = "added here"
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,10 @@ class Plan:
 def plan_rebuild(
     system: System, *, from_shipped: bool = False, more_candidates: Sequence[str] = ()
 ) -> Plan:
-    """What is not learned yet; with more candidates to score, every dataset that was added."""
+    """What is not learned yet; if the candidates may differ, every dataset that was added."""
     base = _base(system, from_shipped)
-    datasets = list(system.snapshots.enrolled()) if more_candidates else unlearned(system, base)
+    is_all = from_shipped or more_candidates
+    datasets = list(system.snapshots.enrolled()) if is_all else unlearned(system, base)
     return Plan(datasets, check_candidates([*base.candidates, *more_candidates]))
 
 
@@ -55,7 +58,7 @@ def learn_dataset(
         candidate_ids,
         name=enrolment.name,
         family=enrolment.family,
-        origin="added here",
+        origin=OWN_ORIGIN,
         credit=enrolment.credit,
         cache=system.cache,
         n_jobs=n_jobs,
@@ -185,7 +188,13 @@ def _publish(
 
 
 def _base(system: System, from_shipped: bool) -> "Snapshot":
-    return system.snapshots.find(None) if from_shipped else system.snapshots.current()
+    if not from_shipped:
+        return comparable_snapshot(system)
+    shipped, current = system.snapshots.find(None), system.snapshots.current()
+    if current.meta_features_version != shipped.meta_features_version:
+        return shipped
+    # What was learned here stays, even where its rows have since been deleted.
+    return shipped.extended(entry for entry in current.entries if entry.origin == OWN_ORIGIN)
 
 
 def _extended(base: "Snapshot", entries: Sequence[Json]) -> "Snapshot":

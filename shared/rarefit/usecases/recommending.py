@@ -7,6 +7,7 @@ from rarefit.storage.datasets import StoredDataset
 from rarefit.storage.system import System
 from rarefit.usecases.datasets import MEASURING
 from rarefit.usecases.jobs import Commit, submit
+from rarefit.usecases.knowledge import comparable_snapshot
 from rarefit.usecases.requests import RecommendationRequest
 
 
@@ -44,7 +45,7 @@ def _rank(system: System, request: RecommendationRequest, progress: Progress) ->
     from rarefit.recommender.recommendation import recommend_for
 
     meta_features = _ask_for_meta_features(system, stored, with_pymfe=request.method == "paper")
-    dataset, snapshot = system.datasets.load(stored), system.snapshots.current()
+    dataset, snapshot = system.datasets.load(stored), comparable_snapshot(system)
     with MEASURING:
         return recommend_for(
             dataset, snapshot, request.options(), meta_features=meta_features, progress=progress
