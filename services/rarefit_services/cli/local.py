@@ -97,4 +97,5 @@ class Local(System):
 
 
 def _roles(target: str, given: dict[str, Any]) -> Roles:
-    return Roles(target, **(given | {"drop": tuple(given.get("drop") or ())}))
+    drop = tuple(given.pop("drop", None) or ())
+    return Roles(target, drop=drop, **given)
