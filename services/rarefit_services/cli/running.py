@@ -14,18 +14,20 @@ Workers = Annotated[int, Option(min=1, max=256, metavar="N", help="Web processes
 def up(host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = 2) -> None:
     """Run every service and a trainer, until Ctrl-C."""
     from rarefit.storage.system import System
-    from rarefit.usecases.keys import ADMIN_KEY_FILE, admin_key_from_file
+    from rarefit.usecases.keys import ADMIN_KEY_FILE, admin_key_from_file, sign_in_token
     from rarefit_services.supervisor import listen, supervise
 
     with listen(host, port) as listener:
         with System() as system:
             system.database.migrate()
             own_key = None if system.settings.admin_key else admin_key_from_file(system)
+            sign_in = f"sign-in/{sign_in_token(system, own_key)}" if own_key else ""
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         place = system.home / ADMIN_KEY_FILE if own_key else "RAREFIT_ADMIN_KEY"
 
         def announce() -> None:
             write(f"rarefit is up at {url}")
+            write(f"Open the console: {url}/console/{sign_in}")
             say(f"The admin key is in {place}. API docs: {url}/docs/. Ctrl-C stops it.")
 
         supervise(listener, workers, system.settings.shutdown_seconds + 5, announce)

@@ -10,7 +10,7 @@ from rarefit.errors import InvalidInput
 from rarefit.storage.system import System
 
 # Each has a module `rarefit_services.NAME.app` with a `service` in it.
-NAMES = ("metafeatures", "recommender", "models", "serving")
+NAMES = ("metafeatures", "recommender", "models", "serving", "console")
 
 
 @dataclass(frozen=True)

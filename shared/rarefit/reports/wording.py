@@ -30,6 +30,12 @@ def count(value: float | None) -> str:
     return NOTHING if value is None else f"{value:,.0f}"
 
 
+def brief_count(value: float) -> str:
+    """Short enough for an axis."""
+    size, suffix = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e3 else (1, "")
+    return f"{value / size:g}{suffix}"
+
+
 def percent(share: float | None) -> str:
     """A small share keeps its digits, and one just short of the whole is not called 100%."""
     if share is None:

@@ -1,4 +1,4 @@
-"""Files that wait for somebody to choose their target, and so become datasets."""
+"""Files kept for a day: tables that wait for their target, and predictions to download."""
 
 import time
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Uploads:
             row = connection.execute(select(uploads).where(uploads.c.id == upload_id)).first()
         if row is None:
             raise NotFound(
-                "This file has become a dataset, or was not used within a day. "
+                "This file is over a day old, or has become a dataset. "
                 "Look under Datasets, or upload it again."
             )
         return Upload(row.id, row.blob, row.name, row.preview)

@@ -4,7 +4,7 @@ import os
 
 from rarefit.bodies import KeyBody, Page
 from rarefit.storage.audit import KEYS
-from rarefit.storage.keys import new_secret
+from rarefit.storage.keys import hash_secret, new_secret
 from rarefit.storage.system import System
 from rarefit.usecases.requests import KeyRequest
 
@@ -44,3 +44,9 @@ def admin_key_from_file(system: System) -> str:
                 file.write(f"{secret}\n")
             system.keys.adopt("admin_key", secret, "admin", "admin")
     return secret
+
+
+def sign_in_token(system: System, secret: str) -> str:
+    """Signs a browser in once, and only soon. Unlike the key, it is harmless in an old log."""
+    [key] = system.keys.valid([hash_secret(secret)]).values()
+    return system.sessions.begin(key, "link")

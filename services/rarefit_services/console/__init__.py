@@ -1,0 +1,1 @@
+"""The web console: pages over the same use cases as the API."""

@@ -1,0 +1,56 @@
+"""The console's sections under one path, behind one guard."""
+
+from apiflask import APIBlueprint, HTTPError
+from flask import Response, redirect, url_for
+from werkzeug.wrappers import Response as Reply
+
+from rarefit.errors import NotFound
+from rarefit.reports.rendering import stylesheet
+from rarefit_services.console import (
+    access,
+    datasets,
+    jobs,
+    knowledge,
+    models,
+    monitoring,
+    pages,
+    recommendations,
+    signing_in,
+    trying,
+    versions,
+)
+from rarefit_services.console.choosing import remember_versions
+from rarefit_services.web.service import Service
+
+entrance = APIBlueprint("entrance", __name__, enable_openapi=False)
+console = APIBlueprint(
+    "console", __name__, url_prefix=pages.PREFIX, static_folder="static", enable_openapi=False
+)
+console.before_request(access.guard)
+console.after_request(access.protect)
+console.register_error_handler(Exception, pages.refusal_page)
+console.register_error_handler(HTTPError, pages.refusal_page)
+for section in (
+    *(signing_in, datasets, recommendations, jobs),
+    *(models, versions, trying, monitoring, knowledge),
+):
+    console.register_blueprint(section.routes)
+
+
+@entrance.get("/")
+@entrance.get(pages.PREFIX)
+def enter() -> Reply:
+    return redirect(url_for("console.datasets.index"))
+
+
+@console.get("/report.css")
+def report_styles() -> Response:
+    return Response(stylesheet(), mimetype="text/css")
+
+
+@console.route("/<path:_rest>", methods=["GET", "POST"])
+def elsewhere(_rest: str) -> Response:
+    raise NotFound("There is no page at this address.")
+
+
+service = Service((entrance, console), start=remember_versions, guards_itself=True)

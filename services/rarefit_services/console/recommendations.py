@@ -1,0 +1,59 @@
+"""A recommendation, and the two jobs that it leads to. A trainer runs both."""
+
+from flask import Response, request
+from werkzeug.wrappers import Response as Reply
+
+from rarefit.bodies import JobBody
+from rarefit.training.objective import SHARES
+from rarefit.usecases import promoting, recommending
+from rarefit.usecases.requests import PromotionRequest, RecommendationRequest
+from rarefit_services.console.pages import field, form_on, go_to, link, page, section
+from rarefit_services.web.operations import system
+
+routes = section("recommendations")
+
+
+@routes.get("/recommendations/<recommendation_id>")
+def show(recommendation_id: str) -> Response:
+    found = recommending.get_recommendation(system(), recommendation_id)
+    return page("recommendation.html", recommendation=found)
+
+
+@routes.post("/recommendations/<recommendation_id>/verify")
+@form_on(show)
+def verify(recommendation_id: str) -> Reply:
+    found = recommending.get_recommendation(system(), recommendation_id)
+    picks = found["candidates"]
+    asked = RecommendationRequest.of(
+        dataset_id=found["dataset"]["id"],
+        top=len(picks),
+        method=found["method"],
+        objective=found["objective"],
+        # It may have been made with filters, and the same picks must come out again.
+        resamplers=sorted({pick["resampler"] for pick in picks}),
+        classifiers=sorted({pick["classifier"] for pick in picks}),
+    )
+    return _watch(recommending.submit_verification(system(), asked), recommendation_id)
+
+
+@routes.post("/recommendations/<recommendation_id>")
+@form_on(show)
+def promote(recommendation_id: str) -> Reply:
+    asked = PromotionRequest.of(
+        name=request.form.get("name", "").strip(),
+        objective=_objective(),
+        **{name: field(name) for name in ("rank", "budget", "alias")},
+    )
+    job = promoting.submit_promotion(system(), recommendation_id, asked)
+    return _watch(job, recommendation_id)
+
+
+def _objective() -> str | None:
+    aim = field("aim")
+    if aim == "cost":
+        return f"cost:{field('false_alarm') or ''},{field('miss') or ''}"
+    return f"{aim}:{field(aim) or ''}%" if aim in SHARES else aim
+
+
+def _watch(job: JobBody, recommendation_id: str) -> Reply:
+    return go_to(link("jobs.show", job_id=job["id"], recommendation=recommendation_id))

@@ -1,0 +1,97 @@
+"""Try a version on one row or on a file, and show how a program would call it."""
+
+import json
+import shlex
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import numpy as np
+from flask import Response
+
+from rarefit.bodies import Json
+from rarefit.scoring.reasons import shown_value
+from rarefit.serving_bodies import PredictionsBody
+from rarefit.storage.registry import StoredVersion
+from rarefit.usecases.file_scoring import score_file
+from rarefit.usecases.predicting import try_rows
+from rarefit.usecases.uploading import receive_upload
+from rarefit_services.console.choosing import chosen_version, opened, version_page
+from rarefit_services.console.datasets import chosen_file
+from rarefit_services.console.pages import download, field, form_on, origin, section
+from rarefit_services.web.operations import system
+
+if TYPE_CHECKING:
+    from rarefit.scoring.model import Model
+
+routes = section("trying")
+_REASONS = 5
+
+
+@routes.get("/models/<name>/try")
+def show(name: str, answer: PredictionsBody | None = None) -> Response:
+    stored = chosen_version(name)
+    model = opened(stored)
+    typical = _typical_row(model)
+    return version_page(
+        "model_try.html",
+        stored,
+        columns=model.schema.columns,
+        typical=typical,
+        answer=answer,
+        curl=_curl_line(stored, typical),
+    )
+
+
+@routes.post("/models/<name>/try")
+@form_on(show)
+def predict(name: str) -> Response:
+    stored = chosen_version(name)
+    # Fields go by position: a column may have any name, that of the form's token too.
+    row = {column: field(f"cell{at}") for at, column in enumerate(opened(stored).schema.names)}
+    return show(name, try_rows(system(), name, stored.number, [row], reasons=_REASONS))
+
+
+@routes.post("/models/<name>/score")
+@form_on(show)
+def score(name: str) -> Response:
+    stored, (path, file_name), keep = chosen_version(name), chosen_file(), field("keep")
+    with NamedTemporaryFile(prefix="rarefit-scored-") as output:
+        scored = score_file(
+            *(system(), name, stored.number, path, output),
+            keep=[keep] if keep else [],
+            source_name=file_name,
+        )
+        output.flush()
+        result = receive_upload(system(), Path(output.name), "predictions.csv")
+    return version_page("model_scored.html", stored, scored=scored, result=result)
+
+
+@routes.get("/predictions/<upload_id>")
+def fetch(upload_id: str) -> Response:
+    result = system().uploads.find(upload_id)
+    with system().blobs.file(result.blob) as path:
+        return download(path, "predictions.csv")
+
+
+def _typical_row(model: "Model") -> Json:
+    """Each category's commonest level, and the middle value of every other column."""
+    ordered = np.sort(model.reference, axis=0).T
+    return {
+        column.name: shown_value(column, 0 if column.levels else values[len(values) // 2])
+        for column, values in zip(model.schema.columns, ordered, strict=True)
+    }
+
+
+def _curl_line(stored: StoredVersion, row: Json) -> str:
+    address = f"{origin()}/v1/models/{quote(stored.model)}/predict"
+    if stored != system().registry.resolve(stored.model):
+        address += f"?version={stored.number}"
+    parts = [
+        f"curl {shlex.quote(address)}",
+        '-H "Authorization: Bearer $RAREFIT_API_KEY"',
+        "-H 'Content-Type: application/json'",
+        f"-d {shlex.quote(json.dumps({'rows': [row]}))}",
+    ]
+    return " \\\n  ".join(parts)
