@@ -45,23 +45,28 @@ def show(body: Body, render: Callable[[Body], None], as_json: bool) -> None:
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     from rich import box
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     rows = list(rows)
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for at, header in enumerate(headers):
+    lines = [[plain(cell) for cell in row] for row in (headers, *rows)]
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    narrowest = 0
+    for at, header in enumerate(lines[0]):
         is_number = any(type(row[at]) in (int, float) for row in rows)
-        grid.add_column(
-            Text(plain(header)), justify="right" if is_number else "left", overflow="fold"
-        )
-    for row in rows:
-        grid.add_row(*(Text(plain(cell)) for cell in row))
+        # An id that is split over lines cannot be copied, so only spaces break.
+        longest = max((cell_len(word) for line in lines for word in line[at].split()), default=0)
+        grid.add_column(Text(header), justify="right" if is_number else "left", min_width=longest)
+        narrowest += longest + 2
+    for line in lines[1:]:
+        grid.add_row(*map(Text, line))
     # In a pipe, each row stays on one line for grep.
-    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    console = Console()
+    console.width = max(console.width, narrowest) if sys.stdout.isatty() else 10_000
     with console.capture() as captured:
-        console.print(grid)
+        console.print(grid, crop=False)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 

@@ -8,7 +8,8 @@ from rarefit_services.cli.terminal import plain, say, table, write
 if TYPE_CHECKING:
     from rarefit import bodies
 
-_COMPARED = ("composite", "average_precision", "roc_auc", "f1", "precision", "recall")
+# Headers are short, so that a candidate's id fits beside them on 80 columns.
+_COMPARED = {"Composite": "composite", "AP": "average_precision", "AUC": "roc_auc", "F1": "f1"}
 
 
 def dataset(body: Mapping[str, Any]) -> None:
@@ -26,18 +27,17 @@ def recommendation(body: "bodies.RecommendationBody") -> None:
     dataset(body["dataset"])
     write()
     table(
-        ["Rank", "Candidate", f"Expected {body['objective']}", "Fit (s)", "Similar datasets"],
+        ["Rank", "Candidate", f"Expected {body['objective']}", "Fit (s)"],
         [
-            [
-                *(each["rank"], each["id"], each["expected_score"], each["expected_fit_seconds"]),
-                ", ".join(similar["name"] for similar in each["similar_datasets"][:3]),
-            ]
+            [each["rank"], each["id"], each["expected_score"], each["expected_fit_seconds"]]
             for each in body["candidates"]
         ],
     )
     write()
     for each in body["candidates"]:
         write(f"{each['rank']}. {each['reason']}")
+        if similar := [known["name"] for known in each["similar_datasets"]]:
+            write(f"   Similar datasets: {', '.join(similar)}")
     _verification(body)
     _cautions(body["cautions"], body["dataset"])
     write(f"\nTo train it: rarefit promote {body['id']} --name NAME")
@@ -124,12 +124,13 @@ def _verification(body: "bodies.RecommendationBody") -> None:
     if baseline := body["baseline"]:
         rows.append([f"{baseline['id']} (baseline)", *_scores(baseline), None])
     write()
-    table(["Cross-validated on this table", *_COMPARED, "p, against baseline"], rows)
+    table(["Cross-validated on this table", *_COMPARED, "p"], rows)
+    write("p is from a Wilcoxon test of the folds' composites against the baseline's.")
     _failures(results)
 
 
 def _scores(result: Mapping[str, Any]) -> list[float | None]:
-    return [(result["metrics"] or {}).get(name) for name in _COMPARED]
+    return [(result["metrics"] or {}).get(name) for name in _COMPARED.values()]
 
 
 def _failures(results: Iterable[Mapping[str, Any]]) -> None:

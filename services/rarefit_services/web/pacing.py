@@ -10,6 +10,8 @@ from gunicorn.workers.gthread import ThreadWorker
 
 from rarefit.settings import Settings
 
+LINGER_SECONDS = 0.02
+
 
 class TooSlow(ConnectionResetError):
     MESSAGE = (
@@ -25,6 +27,8 @@ class PacedSocket(socket.socket):
         super().__init__(plain.family, plain.type, plain.proto, plain.detach())
         self._most = self._allowance = settings.slow_client_seconds
         self._rate = settings.slow_client_bytes_per_second
+        self._poller = select.poll()
+        self._poller.register(self, select.POLLIN)
 
     def begin_request(self) -> None:
         self._allowance = self._most
@@ -41,10 +45,12 @@ class PacedSocket(socket.socket):
                 self._allowance = min(self._most, self._allowance + len(data) / self._rate)
                 return data
 
+    def has_bytes_within(self, seconds: float) -> bool:
+        return bool(self._poller.poll(seconds * 1000))
+
     def _wait(self) -> None:
-        started, poller = time.monotonic(), select.poll()
-        poller.register(self, select.POLLIN)
-        is_ready = poller.poll(max(self._allowance, 0) * 1000)
+        started = time.monotonic()
+        is_ready = self.has_bytes_within(max(self._allowance, 0))
         self._allowance -= time.monotonic() - started
         if not is_ready:
             raise TooSlow(errno.ECONNRESET, TooSlow.MESSAGE)
@@ -60,3 +66,14 @@ class PacedWorker(ThreadWorker):  # type: ignore[misc]
             conn.sock = PacedSocket(conn.sock, self._settings)
         conn.sock.begin_request()
         super().enqueue_req(conn)
+
+    def handle(self, conn: Any) -> Any:
+        """Stay with a busy connection: passing it back and forth costs as much as a prediction."""
+        while (
+            (outcome := super().handle(conn)) is True
+            and self.alive
+            and self.nr_conns <= self.cfg.threads  # so that no other connection lacks a thread
+            and conn.sock.has_bytes_within(LINGER_SECONDS)
+        ):
+            conn.sock.begin_request()
+        return outcome
