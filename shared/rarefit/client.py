@@ -13,12 +13,12 @@ from rarefit.bodies import JobBody, Json, Page
 from rarefit.errors import JobFailed, Unavailable
 from rarefit.keywords import LearnFields, PromoteFields, RebuildFields, RecommendFields, RoleNames
 from rarefit.progress import Progress, unreported
-from rarefit.transport import Transport
+from rarefit.serving_client import ServingClient
 
 PATIENCE_SECONDS = 60
 
 
-class Client(Transport):
+class Client(ServingClient):
     """A rarefit deployment. Methods return the HTTP bodies, and raise `rarefit.errors`.
 
     Parameters

@@ -6,6 +6,8 @@ from typing_extensions import TypedDict
 
 from rarefit.bodies import Json, Label
 
+SUMMARY_HEADER = "X-Rarefit-Summary"  # a `ScoredFile` as JSON, beside the file's CSV
+
 
 class Reason(TypedDict):
     column: str

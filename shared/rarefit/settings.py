@@ -19,6 +19,7 @@ class Limits(BaseSettings):
     max_classes: PositiveInt = 100
     max_request_rows: PositiveInt = 100_000
     max_request_bytes: PositiveInt = 64 * 2**20
+    max_reason_rows: PositiveInt = 1_000  # of a request that asks for reasons
     max_json_depth: PositiveInt = 20
     max_queued_jobs: PositiveInt = 1_000
     max_cell_seconds: float = 600.0  # for one candidate on one fold
@@ -40,6 +41,10 @@ class Settings(Limits):
     # A client may keep a thread waiting this long, and earns time back by sending at this rate.
     slow_client_seconds: PositiveFloat = 10
     slow_client_bytes_per_second: PositiveInt = 8 * 2**10
+
+    serving_cache_bytes: PositiveInt = 2**30  # of loaded versions, in each worker
+    prediction_log_bytes: PositiveInt = 2**28  # held by each worker until they can be written
+    prediction_days: PositiveFloat = 90  # for which predictions, outcomes and kept rows stay
 
     job_lease_seconds: PositiveFloat = 30
     job_attempts: PositiveInt = 3

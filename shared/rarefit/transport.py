@@ -1,8 +1,9 @@
 """Requests to a deployment, with its refusals raised as the errors that they were there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -52,20 +53,24 @@ class Transport:
     def _upload(self, path: str, source: str | Path, fields: Mapping[str, Any]) -> Any:
         if isinstance(source, str) and source.startswith("openml:"):
             return self._call("POST", path, data={"openml": source.partition(":")[2], **fields})
-        try:
-            file = Path(source).open("rb")  # noqa: SIM115
-        except OSError as error:
-            raise errors.NotFound(f"Cannot read {str(source)!r}: {error.strerror}.") from error
-        with file:
-            name = Path(source).name.encode(errors="replace").decode()
-            return self._call("POST", path, data=fields, files={"file": (name, file)})
+        with attached(source) as files:
+            return self._call("POST", path, data=fields, files=files)
 
-    def _send(self, method: str, *path: str | int, **parts: Any) -> httpx.Response:
+    def _send(
+        self, method: str, *path: str | int, into: IO[bytes] | None = None, **parts: Any
+    ) -> httpx.Response:
+        """A successful reply's body is streamed `into` a file, if one is given."""
         parts["headers"] = {"X-Request-ID": caller.get().request_id, **parts.get("headers", {})}
         for part in parts.keys() & {"json", "params", "data", "headers"}:
             parts[part] = {name: value for name, value in parts[part].items() if value is not None}
         try:
-            reply = self._http.request(method, "/".join(["v1", *map(_segment, path)]), **parts)
+            with self._http.stream(
+                method, "/".join(["v1", *map(_segment, path)]), **parts
+            ) as reply:
+                if into is not None and reply.is_success:
+                    into.writelines(reply.iter_bytes())
+                else:
+                    reply.read()
         except httpx.TransportError as error:
             reason = str(error).rstrip(".") or type(error).__name__
             raise errors.Unavailable(f"{self._origin} did not answer: {reason}.") from error
@@ -82,6 +87,17 @@ class Transport:
         general = errors.Unavailable if reply.is_server_error else errors.InvalidInput
         kind: type[errors.RarefitError] = vars(errors).get(problem.get("error"), general)
         return kind(problem.get("detail", reply.reason_phrase))
+
+
+@contextmanager
+def attached(source: str | Path) -> Iterator[dict[str, tuple[str, IO[bytes]]]]:
+    """A file as the `files` of a form."""
+    try:
+        file = Path(source).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise errors.NotFound(f"Cannot read {str(source)!r}: {error.strerror}.") from error
+    with file:
+        yield {"file": (Path(source).name.encode(errors="replace").decode(), file)}
 
 
 def _segment(part: str | int) -> str:

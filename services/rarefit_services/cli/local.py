@@ -12,25 +12,30 @@ from rarefit.bodies import (
     Scope,
     VersionBody,
 )
-from rarefit.storage.system import System
 from rarefit.tables.dataset import Roles
 from rarefit.usecases import (
     datasets,
     evaluating,
+    gate,
     jobs,
     keys,
     knowledge,
     models,
+    monitoring,
+    outcomes,
     promoting,
     rebuilding,
     recommending,
     reporting,
     requests,
+    retraining,
+    rollouts,
     running,
 )
+from rarefit_services.cli.local_scoring import LocalScoring
 
 
-class Local(System):
+class Local(LocalScoring):
     # A use case takes the system first, so most serve as methods just as they are.
     list_datasets = datasets.list_datasets
     get_dataset = datasets.get_dataset
@@ -51,6 +56,16 @@ class Local(System):
     audit_log = models.audit_log
     delete_version = models.delete_version
     delete_model = models.delete_model
+    record_outcomes = outcomes.record_outcomes
+    monitor = monitoring.monitor
+    check_model = retraining.check_model
+    submit_gate = gate.submit_gate
+    get_rollout = rollouts.get_rollout
+    set_canary = rollouts.set_canary
+    end_canary = rollouts.end_canary
+    set_shadow = rollouts.set_shadow
+    end_shadow = rollouts.end_shadow
+    set_keeping = rollouts.set_keeping
     get_knowledge = knowledge.get_knowledge
     list_snapshots = knowledge.list_snapshots
     prune_candidates = knowledge.prune_candidates

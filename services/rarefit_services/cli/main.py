@@ -1,5 +1,7 @@
 """The table of commands, and the one place where errors become exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -8,13 +10,17 @@ import typer
 
 from rarefit.errors import RarefitError, Unavailable
 from rarefit_services.cli import (
+    backups,
     datasets,
+    flows,
     jobs,
     kb,
     keys,
     learning,
     models,
+    predicting,
     reporting,
+    rollouts,
     running,
     training,
 )
@@ -26,6 +32,8 @@ app = group("From a table with a rare class to a recommended, trained, versioned
 app.command()(learning.recommend)
 app.command()(training.promote)
 app.command()(training.train)
+app.command()(predicting.predict)
+app.command()(predicting.outcomes)
 app.command()(reporting.report)
 app.command()(learning.evaluate)
 app.command()(learning.candidates)
@@ -34,6 +42,10 @@ app.command()(running.up)
 app.command()(running.serve)
 app.command()(running.trainer)
 app.command()(running.migrate)
+app.command()(flows.flows)
+app.command()(backups.backup)
+app.command()(backups.restore)
+models.app.add_typer(rollouts.app)
 app.add_typer(models.app, name="models")
 app.add_typer(kb.app, name="kb")
 app.add_typer(datasets.app, name="datasets")
@@ -63,6 +75,7 @@ def _before_any_command(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # collecting the libraries' objects would only delay the exit
     try:
         app(arguments, prog_name="rarefit")
     except Exception as error:

@@ -1,43 +1,43 @@
-"""Answer predictions."""
+"""Answer predictions, and watch the versions that make them."""
 
-from apiflask import APIBlueprint, APIFlask
-from flask import current_app, request
+from collections.abc import Callable
+from contextlib import suppress
 
-from rarefit.bodies import Json
-from rarefit.errors import InvalidInput
-from rarefit.storage.references import PRODUCTION, parse_version
+from apiflask import APIFlask
+from flask import Response, request
+
+from rarefit.errors import Unavailable
 from rarefit.storage.system import System
-from rarefit.tables.binding import bind_file, bind_rows
-from rarefit.tables.limits import past_limit
-from rarefit.usecases import predicting
-from rarefit_services.web.incoming import parse_json, read_body
-from rarefit_services.web.operations import operation, system
+from rarefit_services.serving import predictions, protocol, rollouts, watching
+from rarefit_services.serving.gauges import MonitoringGauges
+from rarefit_services.serving.shortcut import Shortcut
+from rarefit_services.serving.worker import Worker, worker
 from rarefit_services.web.service import Service
 
-routes = APIBlueprint("serving", __name__, url_prefix="/v1/models", tag="Predictions")
+_SCORING = frozenset({predictions.routes.name, protocol.routes.name})
 
 
-@routes.post("/<name>/predict")
-@operation("predict", takes=("application/json", "text/csv"))
-def predict(name: str) -> Json:
-    """Score rows with the version in production, or with `?alias=` or `?version=`."""
-    limits = system().settings
-    which = parse_version(request.args.get("version") or request.args.get("alias") or PRODUCTION)
-    version, model = current_app.extensions["models"].find(name, which)
-    body = read_body(request.environ, limits)
-    if request.mimetype == "text/csv":
-        return predicting.predict(version, model, bind_file(model.schema, body))
-    asked = parse_json(body, limits)
-    rows = asked.get("rows") if isinstance(asked, dict) else None
-    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise InvalidInput('Send {"rows": [{"column": value, ...}, ...]}, or a text/csv body.')
-    if len(rows) > limits.max_request_rows:
-        raise past_limit(f"The request has {len(rows):,} rows", "max_request_rows", limits)
-    return predicting.predict(version, model, [bind_rows(model.schema, rows)])
+def start(app: APIFlask, system: System) -> Callable[[], None]:
+    serving = app.extensions["serving"] = Worker(system)
+    app.extensions["collectors"].append(MonitoringGauges(system))
+    app.after_request(_catch_up)
+    app.wsgi_app = Shortcut(app, serving)  # type: ignore[method-assign]
+    serving.start()
+    return serving.close
 
 
-def start(app: APIFlask, wired: System) -> None:
-    app.extensions["models"] = predicting.LoadedModels(wired)
+def _catch_up(reply: Response) -> Response:
+    """The worker that makes a change to a model serves it before it answers."""
+    name = (request.view_args or {}).get("name")
+    may_change = request.method in ("PUT", "POST", "DELETE") and request.blueprint not in _SCORING
+    if name and may_change and reply.status_code < 400:
+        with suppress(Unavailable):
+            worker().routes.refresh([name])
+    return reply
 
 
-service = Service((routes,), preload=("rarefit.scoring.archive",), start=start)
+service = Service(
+    (predictions.routes, watching.routes, rollouts.routes, protocol.routes),
+    preload=("rarefit.scoring.archive",),
+    start=start,
+)

@@ -63,6 +63,11 @@ def _complete(path: str, described: Json, declared: Operation, schemas: Json) ->
     for media_type in declared.takes:
         content = described.setdefault("requestBody", {}).setdefault("content", {})
         content[media_type] = {"schema": {"type": "string", "format": "binary"}}
+    if declared.reads:
+        body = described.setdefault("requestBody", {})
+        body.update(
+            required=True, content=_content(declared.reads, schemas) | body.get("content", {})
+        )
     described["responses"] = {
         str(status): {"description": "Done", "content": _content(shape, schemas)}
         for status, shape in declared.replies.items()

@@ -23,12 +23,16 @@ def check_life() -> Json:
 @operation(None)
 def check_readiness() -> Json:
     """Whether it can do its work; a 503 names the part that is down."""
+    require_database()
+    return {"status": "ready"}
+
+
+def require_database() -> None:
     try:
         system().database.check()
     except Unavailable:
         # No key is asked for here, so the database's address stays out of the reply.
         raise Unavailable("The database is unavailable.") from None
-    return {"status": "ready"}
 
 
 @routes.get("/metrics")

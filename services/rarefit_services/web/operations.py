@@ -21,6 +21,7 @@ class Operation:
     scope: Scope | None
     replies: dict[int, Any]
     takes: tuple[str, ...]
+    reads: Any
 
 
 class Paging(BaseModel):
@@ -35,12 +36,13 @@ def operation(
     *,
     also: dict[int, Any] | None = None,
     takes: tuple[str, ...] = (),
+    reads: Any = None,
 ) -> Callable[[View], View]:
     """Say which scope a route needs (None: no key) and, for OpenAPI, what it answers.
 
     `returns` is a type, or a media type. `also` gives other successful replies by status, and
-    `takes` the media types of a body that the view reads by itself. The view returns a body,
-    which is sent as JSON with `status`, or a `Response`.
+    `takes` the media types of a body that the view reads by itself, as `reads` is the type of
+    such a JSON body. The view returns a body, which is sent as JSON with `status`, or a `Response`.
     """
 
     def decorate(view: View) -> View:
@@ -49,7 +51,9 @@ def operation(
             body = view(**arguments)
             return body if isinstance(body, Response) else json_reply(body, status)
 
-        vars(respond)["operation"] = Operation(scope, {status: returns, **(also or {})}, takes)
+        vars(respond)["operation"] = Operation(
+            scope, {status: returns, **(also or {})}, takes, reads
+        )
         return respond
 
     return decorate

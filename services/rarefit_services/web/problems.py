@@ -57,7 +57,8 @@ def problem_reply(error: Exception) -> Response:
     status, detail = describe(error)
     detail = detail.encode(errors="replace").decode()
     if request.path.startswith("/v2"):
-        reply = json_reply({"error": detail}, status)  # as the Open Inference Protocol has it
+        # As the Open Inference Protocol has it.
+        reply = json_reply({"error": detail}, 400 if status == 422 else status)
     else:
         title = HTTPStatus(status).phrase
         kinds = type(error).__mro__

@@ -14,7 +14,7 @@ from rarefit.tables.classes import match_classes
 from rarefit.tables.dataset import Dataset, Roles
 from rarefit.tables.limits import check_shape
 from rarefit.tables.names import match_names, require_distinct
-from rarefit.tables.roles import Parts, read_weights, split_by_roles
+from rarefit.tables.roles import Parts, number_groups, read_weights, split_by_roles
 from rarefit.tables.schema import Label, Schema
 from rarefit.tables.sources import name_of, read_batches, read_table
 from rarefit.tables.table import FEW_VALUES
@@ -76,18 +76,22 @@ def load_like(
     *,
     name: str | None = None,
 ) -> Dataset:
-    """A labelled table, read by the schema and classes of another; weighted if it has weights."""
+    """A labelled table, read by the schema and classes of another; with its weights and groups."""
     name, classes = name or name_of(source), tuple(classes)
     table = read_table(source, name, [roles.target, *schema.names], Limits())
-    weighted = roles.weight is not None and match_names([roles.weight], table.names) != [None]
-    parts, _ = split_by_roles(table, Roles(roles.target, weight=roles.weight if weighted else None))
+    group, weight = (
+        column if column and match_names([column], table.names) != [None] else None
+        for column in (roles.group, roles.weight)
+    )
+    parts, _ = split_by_roles(table, Roles(roles.target, group=group, weight=weight))
     parts, y, left_out = labelled_rows(parts, match_classes(parts.target, classes))
     if not len(y):
         raise InvalidInput(f"{name} has no row with a label. Fill in its {roles.target!r} column.")
     bound = Binder(schema).bind(parts.features)
     weights = None if parts.weight is None else read_weights(parts.weight, table, classes, y)
     notes = (*left_out, *bound.warnings)
-    return Dataset(name, roles, schema, bound.values, y, classes, weights=weights, notes=notes)
+    groups = None if parts.group is None else number_groups(parts.group)
+    return Dataset(name, roles, schema, bound.values, y, classes, groups, None, weights, notes)
 
 
 @dataclass(frozen=True)

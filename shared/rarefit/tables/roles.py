@@ -58,7 +58,7 @@ def split_by_roles(table: Table, roles: Roles) -> tuple[Parts, Roles]:
     )
 
 
-def read_groups(cells: Cells) -> Integers:
+def number_groups(cells: Cells) -> Integers:
     """A number for each entity. A row with a blank belongs to none, and is a group of its own."""
     coded = cells.coded
     usual = usual_spellings(coded.counts)
@@ -67,7 +67,13 @@ def read_groups(cells: Cells) -> Integers:
     groups = coded.by_row(codes, np.int64)
     blank = groups < 0
     groups[blank] = len(numbers) + np.arange(blank.sum())
-    if blank.all() or groups.max() == 0:
+    return groups
+
+
+def read_groups(cells: Cells) -> Integers:
+    """Groups that training can hold out."""
+    groups = number_groups(cells)
+    if cells.is_blank().all() or groups.max() == 0:
         raise InvalidInput(
             f"The group column {quoted(cells.name)} holds fewer than two groups, so none can be "
             "held out. Name a column that tells entities apart, such as a customer number."

@@ -1,9 +1,13 @@
 """CSV that a spreadsheet opens without running any of it."""
 
 import csv
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from secrets import token_hex
 from types import SimpleNamespace
-from typing import Any
+from typing import IO, Any
 
 from rarefit.tables.numerals import is_number
 
@@ -23,3 +27,27 @@ def csv_text(rows: Iterable[Iterable[Any]]) -> str:
     lines: list[str] = []
     csv.writer(SimpleNamespace(write=lines.append)).writerows(map(safe_cell, row) for row in rows)
     return "".join([line[:-2] + "\n" for line in lines])
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the path's place only once it is whole."""
+    path = path.expanduser()
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("wb") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    partial = path.with_name(f".{token_hex(4)}.partial")
+    try:
+        partial.touch(exist_ok=False)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    try:
+        with partial.open("wb") as stream:
+            if path.exists():
+                shutil.copymode(path, partial)
+            yield stream
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

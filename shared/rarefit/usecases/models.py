@@ -11,6 +11,7 @@ from rarefit.bodies import (
     Page,
     VersionBody,
 )
+from rarefit.errors import Conflict, UnreadableArtifact
 from rarefit.storage.audit import model_subject
 from rarefit.storage.references import PRODUCTION
 from rarefit.storage.system import System
@@ -33,6 +34,7 @@ def get_version(system: System, name: str, version: int | str = PRODUCTION) -> V
 
 
 def set_alias(system: System, name: str, alias: str, version: int) -> AliasMove:
+    _require_readable(system, name, version)
     return system.registry.set_alias(name, alias, version)
 
 
@@ -41,7 +43,10 @@ def remove_alias(system: System, name: str, alias: str) -> AliasMove:
 
 
 def roll_back(system: System, name: str, alias: str = PRODUCTION) -> AliasMove:
-    return system.registry.roll_back(name, alias)
+    with system.database.write():
+        move = system.registry.roll_back(name, alias)
+        _require_readable(system, name, alias)
+    return move
 
 
 def decide(system: System, name: str, version: int | str, request: DecisionRequest) -> VersionBody:
@@ -64,10 +69,23 @@ def audit_log(system: System, name: str, limit: int = 50, offset: int = 0) -> Pa
 
 
 def delete_version(system: System, name: str, version: int) -> Deleted:
+    fingerprints = system.profiles.blobs(name)
     system.registry.delete_version(name, version)
+    system.blobs.release(fingerprints)
     return Deleted(deleted=f"{name}@{version}")
 
 
 def delete_model(system: System, name: str) -> Deleted:
+    fingerprints = system.profiles.blobs(name)
     system.registry.delete_model(name)
+    system.predictions.forget_model(name)
+    system.blobs.release(fingerprints)
     return Deleted(deleted=name)
+
+
+def _require_readable(system: System, name: str, which: str | int) -> None:
+    stored = system.registry.resolve(name, which)
+    try:
+        load_version(system, stored)
+    except UnreadableArtifact as error:
+        raise Conflict(f"Version {stored.number} cannot be served. {error}") from error

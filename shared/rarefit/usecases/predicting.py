@@ -1,62 +1,158 @@
-"""Score rows with a registered version."""
+"""Score a request's rows with a registered version."""
 
-import time
-from collections.abc import Iterable
-from functools import lru_cache, partial
-from secrets import token_hex
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
 
-from rarefit.bodies import Json
-from rarefit.errors import Unavailable
-from rarefit.storage.registry import StoredVersion
+import numpy as np
+
+from rarefit.errors import InvalidInput
+from rarefit.monitoring.kept import category_names
+from rarefit.serving_bodies import Prediction, PredictionsBody, Reason
+from rarefit.settings import Limits
 from rarefit.storage.system import System
-from rarefit.tables.binding import Bound
-from rarefit.usecases.loading import load_version
+from rarefit.tables.binding import Bound, bind_file, bind_rows
+from rarefit.tables.limits import past_limit
+from rarefit.tables.names import find_columns
+from rarefit.tables.schema import Floats, Integers, Schema
+from rarefit.usecases.prediction_log import PredictionLog, Shadowing
+from rarefit.usecases.routing import Route, Routes, Served, Which
 
-if TYPE_CHECKING:
-    from rarefit.scoring.model import Model
-
-RESOLVE_EVERY_SECONDS = 0.5
-
-
-class LoadedModels:
-    """The versions that this process serves, by name and alias or number."""
-
-    def __init__(self, system: System) -> None:
-        self._registry = system.registry
-        self._load = lru_cache(maxsize=32)(partial(load_version, system))
-        self._resolved: dict[tuple[str, str | int], tuple[StoredVersion, float]] = {}
-
-    def find(self, name: str, which: str | int) -> tuple[StoredVersion, "Model"]:
-        version, fresh_until = self._resolved.get((name, which), (None, 0.0))
-        if version is None or time.monotonic() > fresh_until:
-            try:
-                version = self._registry.resolve(name, which)
-            except Unavailable:
-                if version is None:
-                    raise
-            self._resolved[name, which] = version, time.monotonic() + RESOLVE_EVERY_SECONDS
-        return version, self._load(version)
+MOST_REASONS = 20
 
 
-def predict(version: StoredVersion, model: "Model", batches: Iterable[Bound]) -> Json:
-    predictions, warnings = [], []
-    for batch in batches:
-        probabilities = model.probabilities(batch.values)
-        warnings += batch.warnings
-        for chosen, row in zip(model.decision(probabilities), probabilities.tolist(), strict=True):
-            answer = {
-                "id": token_hex(12),
-                "prediction": model.classes[chosen],
-                "probability": row[-1],
-            }
-            if len(row) > 2:
-                every = dict(zip(map(str, model.classes), row, strict=True))
-                answer |= {"probability": row[chosen], "probabilities": every}
-            predictions.append(answer)
+@dataclass(frozen=True)
+class GivenRows:
+    """Rows as mappings from column to cell."""
+
+    rows: Sequence[Mapping[str, Any]]
+    limits: Limits
+
+    def bind(self, schema: Schema, keep: Sequence[str] = ()) -> Bound:
+        check_rows(len(self.rows), self.limits)
+        bound = bind_rows(schema, self.rows)
+        for name in keep:
+            bound.kept[name] = [row[name] if name in row else _cell(row, name) for row in self.rows]
+        return bound
+
+
+@dataclass(frozen=True)
+class GivenFile:
+    """A file's content, in any supported format."""
+
+    content: bytes
+    limits: Limits
+
+    def bind(self, schema: Schema, keep: Sequence[str] = ()) -> Bound:
+        parts, rows = [], 0
+        for part in bind_file(schema, self.content, keep=keep, name="The request"):
+            check_rows(rows := rows + len(part.values), self.limits)
+            parts.append(part)
+        return Bound(
+            np.concatenate([part.values for part in parts]),
+            [warning for part in parts for warning in part.warnings],
+            {name: [cell for part in parts for cell in part.kept[name]] for name in keep},
+        )
+
+
+class Answer(NamedTuple):
+    served: Served
+    ids: Sequence[str | None]
+    probabilities: Floats
+    predicted: Integers
+    reasons: list[list[Reason]] | None
+    warnings: list[str]
+
+
+def answer(
+    route: Route,
+    given: GivenRows | GivenFile,
+    log: PredictionLog | None,
+    *,
+    key: str | None = None,
+    reasons: int = 0,
+) -> Answer:
+    """Without a log, the predictions get no ids and leave no trace."""
+    served = route.choose(key)
+    model = served.model
+    bound = given.bind(model.schema, category_names(model.schema) if route.keeps_rows else ())
+    why = None
+    if reasons:
+        check_reasons(reasons, len(bound.values), given.limits)
+        why = cast(list[list[Reason]], model.reasons(bound.values, reasons))
+    probabilities = model.probabilities(bound.values)
+    predicted = model.decision(probabilities)
+    ids: Sequence[str | None] = [None] * len(predicted)
+    if log is not None:
+        shadow = route.shadow if served is route.main else None
+        ids = log.add(
+            *(served, bound, probabilities, predicted),
+            keeps_rows=route.keeps_rows,
+            shadowing=shadow and Shadowing(shadow, given.bind),
+        )
+    return Answer(served, ids, probabilities, predicted, why, [*route.warnings, *bound.warnings])
+
+
+def predictions_body(found: Answer) -> PredictionsBody:
+    model = found.served.model
+    labels = [model.classes[at] for at in found.predicted.tolist()]
+    shown = shown_probability(found.probabilities, found.predicted).tolist()
+    predictions: list[Prediction] = [
+        {"id": an_id, "prediction": label, "probability": probability}
+        for an_id, label, probability in zip(found.ids, labels, shown, strict=True)
+    ]
+    if len(model.classes) > 2:
+        names = list(map(str, model.classes))
+        for prediction, row in zip(predictions, found.probabilities.tolist(), strict=True):
+            prediction["probabilities"] = dict(zip(names, row, strict=True))
+    for prediction, why in zip(predictions, found.reasons or (), strict=False):
+        prediction["reasons"] = why
     return {
-        "model": version.model,
-        "version": version.number,
+        "model": found.served.name,
+        "version": found.served.number,
         "predictions": predictions,
-        "warnings": list(dict.fromkeys(warnings)),
+        "warnings": found.warnings,
     }
+
+
+def shown_probability(probabilities: Floats, predicted: Integers) -> Floats:
+    """That of the positive class or, with more than two classes, of the predicted one."""
+    if probabilities.shape[1] == 2:
+        return probabilities[:, 1]
+    return probabilities[np.arange(len(predicted)), predicted]
+
+
+def try_rows(
+    system: System, name: str, which: Which, rows: Sequence[Mapping[str, Any]], *, reasons: int = 3
+) -> PredictionsBody:
+    """Score made-up rows, which monitoring should not see."""
+    route = Routes(system).find(name, which)
+    return predictions_body(answer(route, GivenRows(rows, system.settings), None, reasons=reasons))
+
+
+def predict_file(
+    system: System, name: str, which: Which, content: bytes, *, reasons: int = 0
+) -> PredictionsBody:
+    """Answer as the server would, from a process that answers only this once."""
+    route, log = Routes(system).find(name, which), PredictionLog(system)
+    found = answer(route, GivenFile(content, system.settings), log, reasons=reasons)
+    log.flush()
+    return predictions_body(found)
+
+
+def check_rows(rows: int, limits: Limits) -> None:
+    if rows > limits.max_request_rows:
+        raise past_limit(f"The request has at least {rows:,} rows", "max_request_rows", limits)
+
+
+def check_reasons(reasons: int, rows: int, limits: Limits) -> None:
+    if not 0 <= reasons <= MOST_REASONS:
+        raise InvalidInput(f"Cannot give {reasons} reasons for a row. Ask for 1 to {MOST_REASONS}.")
+    if reasons and rows > limits.max_reason_rows:
+        finding = f"Reasons are asked for at least {rows:,} rows"
+        raise past_limit(finding, "max_reason_rows", limits)
+
+
+def _cell(row: Mapping[str, Any], name: str) -> Any:
+    """The cell of a column that the row spells another way."""
+    return list(row.values())[find_columns([name], list(row))[0]]

@@ -9,6 +9,7 @@ from rarefit.progress import Progress
 from rarefit.storage.system import System
 from rarefit.tables.dataset import Dataset, Roles
 from rarefit.usecases.evaluating import check_candidates
+from rarefit.usecases.gate import by_test_table
 from rarefit.usecases.jobs import Commit, submit
 from rarefit.usecases.registering import prepare_version
 from rarefit.usecases.requests import PromotionRequest
@@ -53,7 +54,12 @@ def train_version(system: System, asked: Json, progress: Progress) -> Commit:
     )
     model = _with_lineage(model, recommendation=recommendation["id"], dataset_id=stored.id)
     return prepare_version(
-        system, request.name, model, alias=request.alias, test_dataset_id=request.test_dataset_id
+        system,
+        request.name,
+        model,
+        alias=request.alias,
+        training=dataset,
+        sources=by_test_table(system, request.test_dataset_id),
     )
 
 

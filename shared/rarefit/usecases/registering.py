@@ -1,13 +1,18 @@
 """Register a model as the next version, and give it its aliases."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rarefit.bodies import VersionBody
+from rarefit.monitoring.fingerprints import Fingerprints, fingerprints
+from rarefit.monitoring.profile import Profile, make_profile, with_decision
 from rarefit.storage.references import CHALLENGER, PRODUCTION
 from rarefit.storage.system import System
-from rarefit.usecases.gate import Verdict, judge
+from rarefit.tables.dataset import Dataset
+from rarefit.usecases.gate import Source, Verdict, judge
 
 if TYPE_CHECKING:
     from rarefit.scoring.model import Model
@@ -25,13 +30,18 @@ def prepare_version(
     model: "Model",
     *,
     alias: str | None = None,
-    test_dataset_id: str | None = None,
+    training: Dataset | None = None,
+    sources: Mapping[str, Source] | None = None,
 ) -> Callable[[], VersionBody]:
-    """Do the slow part, and give the step that registers the version in one transaction."""
+    """Do the slow part, and give the step that registers the version in one transaction.
+
+    The `training` rows give its profile, and the `sources` give the gate rows to judge it on.
+    """
     from rarefit.scoring.archive import to_bytes
 
     archive = to_bytes(model)
-    verdict = judge(system, name, model, test_dataset_id=test_dataset_id)
+    profile, seen = _trace_of_training(system, name, model, training)
+    verdict = judge(system, name, model, seen, sources or {})
     summary = {"positive": model.classes[-1]} | {key: model.report[key] for key in _SUMMARISED}
     report = {key: model.report[key] for key in _REPORTED}
 
@@ -39,12 +49,24 @@ def prepare_version(
         with system.database.write():
             gate = asdict(verdict) if verdict else None
             number = system.registry.register(name, archive, summary, report, gate)
+            system.profiles.add(name, number, profile, seen)
             production = system.registry.aliases(name).get(PRODUCTION)
             for given, reason in _aliases_due(alias, verdict, production).items():
                 system.registry.set_alias(name, given, number, reason=reason)
             return system.listings.version(name, number)
 
     return register
+
+
+def _trace_of_training(
+    system: System, name: str, model: "Model", training: Dataset | None
+) -> tuple[Profile, Fingerprints | None]:
+    if training is not None:
+        return make_profile(model, training), np.unique(fingerprints(training.values))
+    if origin := model.report["lineage"].get("decided_from"):
+        profile = with_decision(system.profiles.find(name, origin), model)
+        return profile, system.profiles.fingerprints(name, origin)
+    return make_profile(model, None), None
 
 
 def _aliases_due(

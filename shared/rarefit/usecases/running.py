@@ -12,11 +12,13 @@ from rarefit.errors import Conflict, JobFailed, RarefitError, Unavailable
 from rarefit.progress import Progress, unreported
 from rarefit.storage.jobs import Claim
 from rarefit.storage.system import System
-from rarefit.usecases import evaluating, promoting, rebuilding, recommending
+from rarefit.usecases import evaluating, gate, promoting, rebuilding, recommending, retraining
 from rarefit.usecases.jobs import Commit, Work
 
 WORK: dict[str, Work] = {
     "promote": promoting.train_version,
+    "gate": gate.run_gate,
+    "retrain": retraining.retrain,
     "verify": recommending.verify,
     "evaluate": evaluating.cross_validate,
     "learn": rebuilding.learn_and_publish,

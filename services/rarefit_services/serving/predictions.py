@@ -1,0 +1,131 @@
+"""Routes that score rows and files."""
+
+import json
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+from typing import Annotated, Self
+from urllib.parse import parse_qsl
+from wsgiref.types import WSGIEnvironment
+
+from apiflask import APIBlueprint
+from apiflask.fields import UploadFile
+from flask import Response, request, send_file
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from rarefit.errors import InvalidInput
+from rarefit.serving_bodies import SUMMARY_HEADER, PredictionsBody, ScoredFile
+from rarefit.storage.references import PRODUCTION, parse_version
+from rarefit.usecases import file_scoring
+from rarefit.usecases.predicting import MOST_REASONS, GivenFile, GivenRows, predictions_body
+from rarefit.usecases.requests import Request, ShortText, invalid_input
+from rarefit.usecases.routing import Which
+from rarefit_services.serving.worker import Worker, routing_key, worker
+from rarefit_services.web.incoming import parse_json, read_body, uploaded_path
+from rarefit_services.web.operations import operation, system
+
+routes = APIBlueprint("predictions", __name__, url_prefix="/v1/models", tag="Predictions")
+_FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/octet-stream")
+_SUMMARY_BYTES = 3_000  # proxies refuse long headers
+
+
+class VersionQuery(Request):
+    alias: ShortText | None = None
+    version: ShortText | None = None
+
+    def which(self) -> Which:
+        if self.alias and self.version:
+            raise InvalidInput("An alias and a version each say what to use. Give only one.")
+        named = self.alias or self.version
+        return parse_version(named) if named else None
+
+    def or_production(self) -> str | int:
+        return PRODUCTION if (which := self.which()) is None else which
+
+
+class PredictionQuery(VersionQuery):
+    reasons: int = Field(0, ge=0, le=MOST_REASONS, description="How many to give for each row.")
+
+    @classmethod
+    def parse(cls, query: str) -> Self:
+        try:
+            return cls.model_validate(dict(parse_qsl(query, keep_blank_values=True)))
+        except ValidationError as error:
+            raise invalid_input(error) from None
+
+
+class Rows(BaseModel):
+    rows: list[dict[str, str | float | bool | None]]
+
+
+class ScoringUpload(BaseModel):
+    file: UploadFile = Field(description="The rows, in any supported format.")
+    # APIFlask hands over only the first value of a repeated field.
+    keep: Annotated[list[str], BeforeValidator(lambda _: request.form.getlist("keep"))] = []
+    log: bool = Field(False, description="Log the predictions, and give their ids.")
+
+
+_NO_QUERY = PredictionQuery()
+
+
+@routes.post("/<name>/predict")
+@operation("predict", PredictionsBody, takes=("text/csv",), reads=Rows)
+@routes.input(PredictionQuery, location="query")
+def predict(name: str, query_data: PredictionQuery) -> PredictionsBody:
+    """Score rows. Without an alias or a version, a canary may answer, by `X-Routing-Key`."""
+    return answer_request(worker(), name, request.environ)
+
+
+def answer_request(serving: Worker, name: str, environ: WSGIEnvironment) -> PredictionsBody:
+    """It needs nothing of Flask, so that the shortcut can call it too."""
+    query = environ.get("QUERY_STRING")
+    asked = PredictionQuery.parse(query) if query else _NO_QUERY
+    route, limits = serving.routes.find(name, asked.which()), serving.limits
+    body = read_body(environ, limits)
+    given: GivenRows | GivenFile
+    if environ.get("CONTENT_TYPE", "").lower().startswith(_FILE_TYPES):
+        given = GivenFile(body, limits)
+    else:
+        match parse_json(body, limits):
+            case {"rows": list(rows)}:
+                given = GivenRows(rows, limits)
+            case _:
+                raise InvalidInput('Send {"rows": [{"column": value, ...}]}, or a text/csv body.')
+    return predictions_body(serving.answer(route, given, routing_key(environ), asked.reasons))
+
+
+@routes.post("/<name>/score")
+@operation("predict", "text/csv")
+@routes.input(PredictionQuery, location="query")
+@routes.input(ScoringUpload, location="form_and_files")
+def score_file(
+    name: str, query_data: PredictionQuery, form_and_files_data: ScoringUpload
+) -> Response:
+    """Score a file of any length. A header has the version, the row count and the warnings."""
+    upload = form_and_files_data
+    with ExitStack() as unsent:
+        # Scored in full before it is sent, so that a bad last row is an error and not a short file.
+        output = unsent.enter_context(TemporaryFile(prefix="rarefit-scores-"))
+        summary = file_scoring.score_file(
+            *(system(), name, query_data.or_production(), uploaded_path(upload.file), output),
+            keep=upload.keep,
+            reasons=query_data.reasons,
+            log=upload.log,
+            source_name=upload.file.filename or "The upload",
+            bounded=True,
+        )
+        size = output.tell()
+        output.seek(0)
+        reply = send_file(output, "text/csv")
+        unsent.pop_all()
+    reply.content_length = size
+    reply.headers[SUMMARY_HEADER] = _as_header(summary)
+    return reply
+
+
+def _as_header(summary: ScoredFile) -> str:
+    warnings = summary["warnings"]
+    shown = min(len(warnings), 20)
+    while len(json.dumps(warnings[:shown])) > _SUMMARY_BYTES:
+        shown -= 1
+    more = [f"There are {len(warnings) - shown:,} more warnings."] * (shown < len(warnings))
+    return json.dumps({**summary, "warnings": warnings[:shown] + more}).replace("\x7f", "\\u007f")

@@ -1,0 +1,85 @@
+"""Routes for canaries, shadows, the gate and kept rows."""
+
+from apiflask import APIBlueprint
+from flask import Response
+from pydantic import Field, StrictBool, StrictInt
+
+from rarefit.bodies import JobBody
+from rarefit.serving_bodies import RolloutBody
+from rarefit.storage.references import parse_version
+from rarefit.usecases import gate, rollouts
+from rarefit.usecases.requests import Alias, Request, ShortText
+from rarefit_services.web.operations import accepted, operation, system
+
+routes = APIBlueprint("rollouts", __name__, url_prefix="/v1/models", tag="Rollouts")
+
+
+class Shadow(Request):
+    version: StrictInt | Alias
+
+
+class Canary(Shadow):
+    share: float = Field(gt=0, le=1, strict=True)
+
+
+class Keeping(Request):
+    keep_rows: StrictBool = Field(description="False also deletes the rows kept so far.")
+    retrain: StrictBool = Field(True, description="Let a check retrain on them.")
+
+
+class Gate(Request):
+    test_dataset_id: ShortText | None = Field(None, description="Outcomes are used without one.")
+
+
+@routes.get("/<name>/rollout")
+@operation("train", RolloutBody)
+def get_rollout(name: str) -> RolloutBody:
+    """Show the canary, the shadow, and whether rows are kept."""
+    return rollouts.get_rollout(system(), name)
+
+
+@routes.put("/<name>/canary")
+@operation("train", RolloutBody)
+@routes.input(Canary)
+def set_canary(name: str, json_data: Canary) -> RolloutBody:
+    """Give a version a share of the requests, until production next moves."""
+    return rollouts.set_canary(system(), name, json_data.version, json_data.share)
+
+
+@routes.delete("/<name>/canary")
+@operation("train", RolloutBody)
+def end_canary(name: str) -> RolloutBody:
+    """Give production all the requests again."""
+    return rollouts.end_canary(system(), name)
+
+
+@routes.put("/<name>/shadow")
+@operation("train", RolloutBody)
+@routes.input(Shadow)
+def set_shadow(name: str, json_data: Shadow) -> RolloutBody:
+    """Let a version score production's requests for the log alone, until production next moves."""
+    return rollouts.set_shadow(system(), name, json_data.version)
+
+
+@routes.delete("/<name>/shadow")
+@operation("train", RolloutBody)
+def end_shadow(name: str) -> RolloutBody:
+    """Stop the shadow. What it logged stays."""
+    return rollouts.end_shadow(system(), name)
+
+
+@routes.put("/<name>/keeping")
+@operation("admin", RolloutBody)
+@routes.input(Keeping)
+def set_keeping(name: str, json_data: Keeping) -> RolloutBody:
+    """Choose whether the rows of predictions are kept."""
+    return rollouts.set_keeping(system(), name, json_data.keep_rows, json_data.retrain)
+
+
+@routes.post("/<name>/versions/<version>/gate")
+@operation("train", JobBody, 202)
+@routes.input(Gate)
+def submit_gate(name: str, version: str, json_data: Gate) -> Response:
+    """Queue a job that gives this version production if it passes the gate."""
+    number = parse_version(version)
+    return accepted(gate.submit_gate(system(), name, number, json_data.test_dataset_id))

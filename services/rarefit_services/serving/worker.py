@@ -1,0 +1,64 @@
+"""What each serving process holds: its routes, its log and its counters."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from flask import current_app
+from prometheus_client import Counter
+
+from rarefit.storage.system import System
+from rarefit.usecases import predicting
+from rarefit.usecases.predicting import Answer, GivenFile, GivenRows
+from rarefit.usecases.prediction_log import PredictionLog
+from rarefit.usecases.routing import Route, Routes
+
+
+class Worker:
+    def __init__(self, system: System) -> None:
+        self.limits = system.settings
+        self.routes = Routes(system)
+        self.log = PredictionLog(system, _count_fault)
+        _counters()
+
+    def start(self) -> None:
+        self.routes.start()
+        self.log.start()
+
+    def close(self) -> None:
+        self.log.close()
+        self.routes.close()
+
+    def answer(
+        self, route: Route, given: GivenRows | GivenFile, key: str | None, reasons: int = 0
+    ) -> Answer:
+        found = predicting.answer(route, given, self.log, key=key, reasons=reasons)
+        _predictions(found.served.name, found.served.number).inc(len(found.ids))
+        if route.warnings:
+            _count_fault("unreadable_version", found.served.name, len(found.ids))
+        return found
+
+
+def worker() -> Worker:
+    running: Worker = current_app.extensions["serving"]
+    return running
+
+
+def routing_key(environ: Mapping[str, str]) -> str | None:
+    return environ.get("HTTP_X_ROUTING_KEY") or None
+
+
+@cache
+def _predictions(name: str, version: int) -> Counter:
+    return _counters()[0].labels(name, version)
+
+
+def _count_fault(fault: str, name: str, rows: int) -> None:
+    _counters()[1].labels(name, fault).inc(rows)
+
+
+@cache
+def _counters() -> tuple[Counter, Counter]:
+    return (
+        Counter("rarefit_predictions", "Rows scored for requests.", ["model", "version"]),
+        Counter("rarefit_serving_faults", "Rows that a fault touched.", ["model", "fault"]),
+    )

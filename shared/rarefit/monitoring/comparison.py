@@ -1,0 +1,128 @@
+"""The gate's paired test: is a challenger no worse than the current version on the same rows?"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rarefit.evaluation import metrics
+from rarefit.tables.schema import Floats, Integers, Label
+from rarefit.tables.spellings import quoted
+from rarefit.training.deciding import cost_table, gain_for
+from rarefit.training.objective import SHARES, Objective
+
+FEWEST_OF_A_CLASS = 30
+MARGIN = 0.02  # a loss this large has to be ruled out
+_Z_95 = 1.645
+_WORK, _WORK_AT_ONCE = 20_000_000, 1_000_000  # rows times classes times resamples
+_FEWEST_RESAMPLES, _MOST_RESAMPLES = 50, 500
+
+
+class Scored(NamedTuple):
+    probabilities: Floats
+    predicted: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Labelled rows that neither version trained on, in the current version's order of classes."""
+
+    y: Integers
+    weights: Floats
+    entities: Integers  # copies of a row, or the rows of a group, share a number
+    current: Scored
+    challenger: Scored
+
+
+class Measure(NamedTuple):
+    name: str
+    current: float
+    challenger: float
+    lowest_gain: float  # the one-sided 95% bound on challenger less current
+
+
+def too_thin(y: Integers, entities: Integers, classes: Sequence[Label]) -> str | None:
+    counts = [len(np.unique(entities[y == label])) for label in range(len(classes))]
+    if min(counts) >= FEWEST_OF_A_CLASS:
+        return None
+    return (
+        f"there are {min(counts)} separate cases of {quoted(classes[int(np.argmin(counts))])}, "
+        f"and it takes {FEWEST_OF_A_CLASS}"
+    )
+
+
+def compare(pairs: Pairs, goal: Objective, classes: Sequence[Label]) -> list[Measure]:
+    """The objective's own measures, then average precision, by a paired Bayesian bootstrap."""
+    entities = np.unique(pairs.entities, return_inverse=True)[1]
+    size = len(pairs.y) * len(classes)
+    resamples = int(np.clip(_WORK // size, _FEWEST_RESAMPLES, _MOST_RESAMPLES))
+    at_once = int(np.clip(_WORK_AT_ONCE // size, 1, resamples))
+
+    def both(weights: Floats) -> list[dict[str, Floats]]:
+        sides = (pairs.current, pairs.challenger)
+        return [_measures(pairs.y, side, weights, goal, classes) for side in sides]
+
+    random = np.random.default_rng(0)
+    current, challenger = both(pairs.weights[None])
+    resampled = [
+        both(
+            random.standard_exponential((at_once, entities.max() + 1))[:, entities] * pairs.weights
+        )
+        for _ in range(0, resamples, at_once)
+    ]
+    found = []
+    for name in current:
+        error = np.concatenate([new[name] - old[name] for old, new in resampled]).std(ddof=1)
+        old, new = float(current[name][0]), float(challenger[name][0])
+        found.append(Measure(name, old, new, new - old - _Z_95 * float(error)))
+    return found
+
+
+def shortfall(measures: Sequence[Measure]) -> str | None:
+    """Why the challenger does not pass, if it does not."""
+    for at, measure in enumerate(measures):
+        figures = f"{measure.challenger:.3f} against {measure.current:.3f}"
+        name = measure.name.replace("_", " ")
+        gain = measure.challenger - measure.current
+        if gain < (-MARGIN if at else -1e-9):
+            return f"its {name} is lower, {figures}"
+        if measure.lowest_gain < -MARGIN:
+            return f"its {name} is {figures}, and could be lower by {-measure.lowest_gain:.3f}"
+    return None
+
+
+def _measures(
+    y: Integers, scored: Scored, weights: Floats, goal: Objective, classes: Sequence[Label]
+) -> dict[str, Floats]:
+    """For each of a stack of row weights. Higher is better, and 1 is faultless."""
+    confusions = np.array(
+        [metrics.confusion_matrix(y, scored.predicted, len(classes), row) for row in weights]
+    )
+    ranking = metrics.ranking_metrics(y, scored.probabilities, weights)
+    found = {name: metric(confusions) for name, metric in _decided(goal, classes).items()}
+    if goal.kind == "composite":
+        found["composite"] += ranking["roc_auc"] / len(metrics.COMPOSITE_PARTS)
+    return found | {"average_precision": ranking["average_precision"]}
+
+
+def _decided(goal: Objective, classes: Sequence[Label]) -> dict[str, Callable[[Floats], Floats]]:
+    def up_to_floor(metric: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+        return lambda confusions: np.minimum(metric(confusions), goal.level)
+
+    def savings(confusions: Floats) -> Floats:
+        """The share saved of what the best constant answer would cost."""
+        costs = cost_table(goal, classes)
+        constant = (confusions.sum(axis=2) @ costs).min(axis=1)
+        saved: Floats = 1 - (confusions * costs).sum(axis=(1, 2)) / np.maximum(constant, 1e-12)
+        return saved
+
+    if goal.kind == "cost":
+        return {"savings": savings}
+    if goal.kind == "precision":
+        return {"recall": metrics.recall, "precision_to_floor": up_to_floor(metrics.precision)}
+    if goal.kind == "recall":
+        return {"precision": metrics.precision, "recall_to_floor": up_to_floor(metrics.recall)}
+    if goal.kind in SHARES:
+        return {"recall": metrics.recall, "precision": metrics.precision}
+    return {str(goal): gain_for(goal)}

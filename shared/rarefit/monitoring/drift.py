@@ -1,0 +1,111 @@
+"""Has the traffic moved away from the training rows? This needs no outcomes.
+
+A difference raises an alarm only if chance cannot explain it and it is large enough to matter.
+The first keeps small windows quiet, and the second large ones.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarefit.monitoring.profile import BINS, MISSING_BIN, UNSEEN_BIN, VALUE_BINS, Profile
+from rarefit.monitoring.shares import (
+    critical_surprise,
+    distance,
+    is_notably_other,
+    share_rate,
+    surprise,
+)
+from rarefit.monitoring.tally import Tally
+from rarefit.serving_bodies import Alarm, ColumnDrift, Drift
+from rarefit.tables.schema import Floats
+from rarefit.tables.spellings import quoted
+
+FEWEST_PREDICTIONS = 100
+COLUMN_DISTANCE = 0.2  # a normal column that moves by a quarter of its deviation
+# Held-out scores come from models fitted on part of the rows, so they never match exactly.
+SCORE_DISTANCE = 0.35
+
+
+def find_drift(
+    profile: Profile, tally: Tally, counts: Floats, since: str | None
+) -> tuple[Drift, list[Alarm]]:
+    """`counts` are the same predictions' rows in each bin of each column."""
+    rows, held_out = tally.predictions, sum(profile.scores)
+    expected = float(np.sum(profile.confusion, axis=0)[-1] / held_out)
+    drift = Drift(
+        since=since,
+        predictions=rows,
+        alert_rate=share_rate(tally.predicted[-1], rows, expected),
+        score_distance=None,
+        score_drifted=False,
+        columns=[],
+    )
+    if not rows:
+        return drift, []
+    drift["columns"], alarms = _compare_columns(profile, counts / rows, rows)
+
+    live, trained = tally.scores.cumsum() / rows, np.cumsum(profile.scores) / held_out
+    far = distance(live, trained)
+    sure = surprise(live, rows, trained, held_out) > critical_surprise(len(live))
+    drift["score_distance"] = float(far.max())
+    if rows >= FEWEST_PREDICTIONS and (sure & (far > SCORE_DISTANCE)).any():
+        drift["score_drifted"] = True
+        way = "lower" if (live - trained)[far.argmax()] > 0 else "higher"
+        message = f"Probabilities are {way} than on held-out rows."
+        alarms.append(Alarm(kind="score", column=None, message=message))
+
+    share = tally.predicted[-1] / rows
+    is_sure = surprise(share, rows, np.array(expected), held_out) > critical_surprise()
+    if rows >= FEWEST_PREDICTIONS and is_sure and is_notably_other(share, expected):
+        message = f"The alert rate is {share:.2%}, against {expected:.2%} on held-out rows."
+        alarms.append(Alarm(kind="alert_rate", column=None, message=message))
+    return drift, alarms
+
+
+def _compare_columns(
+    profile: Profile, shares: Floats, rows: int
+) -> tuple[list[ColumnDrift], list[Alarm]]:
+    trained_shares = np.reshape([column.shares for column in profile.columns], (-1, BINS))
+    ordered = np.array([column.kind == "number" for column in profile.columns], dtype=bool)
+    live, trained = _events(shares, ordered), _events(trained_shares, ordered)
+    far = distance(live, trained)
+    tests = sum(len(column.edges) + 3 for column in profile.columns)
+    sure = surprise(live, rows, trained, profile.rows) > critical_surprise(tests)
+    alarming = far * (sure & (far > COLUMN_DISTANCE) & (rows >= FEWEST_PREDICTIONS))
+    columns, alarms = [], []
+    for at in np.lexsort((-far.max(axis=1), ~alarming.any(axis=1))):
+        column = profile.columns[at]
+        columns.append(
+            ColumnDrift(
+                column=column.name,
+                kind=column.kind,
+                distance=float(far[at].max()),
+                drifted=bool(alarming[at].any()),
+                missing_rate=float(shares[at, MISSING_BIN]),
+                expected_missing_rate=column.shares[MISSING_BIN],
+                unseen_rate=float(shares[at, UNSEEN_BIN]),
+            )
+        )
+        if alarming[at].any():
+            message = f"Column {quoted(column.name)} " + _what_changed(
+                alarming[at], live[at], trained[at], is_ordered=ordered[at]
+            )
+            alarms.append(Alarm(kind="column", column=column.name, message=message))
+    return columns, alarms
+
+
+def _events(shares: Floats, ordered: NDArray[np.bool_]) -> Floats:
+    """The shares to compare: of numbers, those up to each edge; of the rest, each bin's own."""
+    events = shares.copy()
+    events[ordered, :VALUE_BINS] = shares[ordered, :VALUE_BINS].cumsum(axis=1)
+    return events
+
+
+def _what_changed(alarming: Floats, live: Floats, trained: Floats, *, is_ordered: bool) -> str:
+    for at, what in ((UNSEEN_BIN, "has unseen values"), (MISSING_BIN, "is missing")):
+        if alarming[at]:
+            return f"{what} in {live[at]:.1%} of rows, against {trained[at]:.1%} in training."
+    at = int(alarming.argmax())
+    if is_ordered:
+        return f"has {'lower' if live[at] > trained[at] else 'higher'} values than in training."
+    return f"has another mix of values: a share of {trained[at]:.1%} is now {live[at]:.1%}."

@@ -1,0 +1,135 @@
+"""The part of `Client` that predicts, reports outcomes and steers rollouts."""
+
+# mypy: disable-error-code="no-any-return"
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from rarefit.bodies import JobBody
+from rarefit.serving_bodies import (
+    SUMMARY_HEADER,
+    CheckBody,
+    MonitoringBody,
+    OutcomesBody,
+    PredictionsBody,
+    RolloutBody,
+    ScoredFile,
+)
+from rarefit.transport import Transport, attached
+
+
+class ServingClient(Transport):
+    def predict(
+        self,
+        name: str,
+        rows: Sequence[Mapping[str, Any]] | Any,
+        version: int | str | None = None,
+        *,
+        key: str | None = None,
+        reasons: int | None = None,
+    ) -> PredictionsBody:
+        """Score rows, and log the predictions.
+
+        Parameters
+        ----------
+        name : str
+        rows : list of dicts, or DataFrame
+        version : int or str, optional
+            A number or an alias. Without one, production answers, or its canary.
+        key : str, optional
+            Requests with the same key, such as a customer's number, get the same side of a canary.
+        reasons : int, optional
+            How many to give for each row.
+        """
+        records = rows.to_dict("records") if hasattr(rows, "to_dict") else rows
+        return self._call(
+            *("POST", "models", name, "predict"),
+            content=_json({"rows": records}),
+            params={"version": version, "reasons": reasons},
+            headers={
+                "Content-Type": "application/json",
+                "X-Routing-Key": key and str(key).encode(),
+            },
+        )
+
+    def predict_file(
+        self, name: str, version: int | str | None, content: bytes, *, reasons: int = 0
+    ) -> PredictionsBody:
+        """As `predict`, for the content of a file within the limits of a request."""
+        return self._call(
+            *("POST", "models", name, "predict"),
+            content=content,
+            params={"version": version, "reasons": reasons},
+            headers={"Content-Type": "application/octet-stream"},
+        )
+
+    def score_file(
+        self,
+        name: str,
+        version: int | str,
+        source: str | Path,
+        output: IO[bytes],
+        *,
+        keep: Sequence[str] = (),
+        reasons: int = 0,
+        log: bool = False,
+    ) -> ScoredFile:
+        """Upload a file of any length, and write its predictions to `output` as CSV."""
+        with attached(source) as files:
+            reply = self._send(
+                *("POST", "models", name, "score"),
+                into=output,
+                files=files,
+                data={"keep": list(keep), "log": log},
+                params={"version": version, "reasons": reasons},
+            )
+        return orjson.loads(reply.headers[SUMMARY_HEADER])
+
+    def record_outcomes(self, name: str, outcomes: Sequence[Mapping[str, Any]]) -> OutcomesBody:
+        """Each has a prediction's `id`, its true `label`, and perhaps `at`: when that was known."""
+        content, headers = _json({"outcomes": outcomes}), {"Content-Type": "application/json"}
+        return self._call("POST", "models", name, "outcomes", content=content, headers=headers)
+
+    def monitor(
+        self, name: str, version: int | str = "production", *, days: int = 90
+    ) -> MonitoringBody:
+        asked = {"version": version, "days": days}
+        return self._call("GET", "models", name, "monitoring", params=asked)
+
+    def check_model(self, name: str) -> CheckBody:
+        return self._call("POST", "models", name, "check")
+
+    def get_rollout(self, name: str) -> RolloutBody:
+        return self._call("GET", "models", name, "rollout")
+
+    def set_canary(self, name: str, version: int | str, share: float) -> RolloutBody:
+        asked = {"version": version, "share": share}
+        return self._call("PUT", "models", name, "canary", json=asked)
+
+    def end_canary(self, name: str) -> RolloutBody:
+        return self._call("DELETE", "models", name, "canary")
+
+    def set_shadow(self, name: str, version: int | str) -> RolloutBody:
+        return self._call("PUT", "models", name, "shadow", json={"version": version})
+
+    def end_shadow(self, name: str) -> RolloutBody:
+        return self._call("DELETE", "models", name, "shadow")
+
+    def set_keeping(self, name: str, keep_rows: bool, retrain: bool = True) -> RolloutBody:
+        asked = {"keep_rows": keep_rows, "retrain": retrain}
+        return self._call("PUT", "models", name, "keeping", json=asked)
+
+    def submit_gate(
+        self, name: str, version: int | str = "challenger", test_dataset_id: str | None = None
+    ) -> JobBody:
+        asked = {"test_dataset_id": test_dataset_id}
+        return self._call("POST", "models", name, "versions", version, "gate", json=asked)
+
+
+def _json(body: Any) -> bytes:
+    """NaN becomes null, and what JSON lacks, such as pandas' times, becomes text."""
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    return orjson.dumps(body, default=str, option=options)

@@ -1,0 +1,61 @@
+"""The true label of each prediction, as last told."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, delete, insert, select
+
+from rarefit.monitoring.records import batch_of
+from rarefit.storage.database import Database
+from rarefit.storage.predictions import in_chunks
+from rarefit.storage.tables import batches, outcomes
+from rarefit.storage.tallies import log_lock
+
+
+class Outcome(NamedTuple):
+    id: str  # the prediction's
+    label: str
+    at: float  # when the label became known
+
+
+_OUTCOMES = select(outcomes.c.id, outcomes.c.label, outcomes.c.at)
+
+
+class Outcomes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def find(self, name: str, ids: Iterable[str]) -> dict[str, Outcome]:
+        with self._database.read() as connection:
+            own = _OUTCOMES.where(outcomes.c.model == name)
+            queries = (own.where(outcomes.c.id.in_(chunk)) for chunk in in_chunks(ids))
+            return {row.id: Outcome(*row) for query in queries for row in connection.execute(query)}
+
+    def of_batch(self, name: str, batch_id: str) -> list[Outcome]:
+        query = _OUTCOMES.where(outcomes.c.batch == batch_id).add_columns(outcomes.c.model)
+        with self._database.read() as connection:
+            # Sifted here, or SQLite may read all the model's outcomes by the other index.
+            return [Outcome(*row[:3]) for row in connection.execute(query) if row.model == name]
+
+    def put(self, name: str, told: Collection[Outcome]) -> None:
+        with self._database.write(log_lock(name)) as connection:
+            for chunk in in_chunks(outcome.id for outcome in told):
+                connection.execute(
+                    delete(outcomes).where(outcomes.c.model == name, outcomes.c.id.in_(chunk))
+                )
+            if rows := [{"model": name, "batch": batch_of(o.id), **o._asdict()} for o in told]:
+                connection.execute(insert(outcomes), rows)
+
+    def latest_with_rows(self, name: str, most: int) -> list[Outcome]:
+        """Those of the latest predictions whose rows were kept."""
+        return self._latest(name, batches.c.kept.is_not(None), most)
+
+    def latest_shadowed(self, name: str, version: int, most: int) -> list[Outcome]:
+        """Those of the latest batches that this version scored in production's shadow."""
+        return self._latest(name, batches.c.is_shadow & (batches.c.version == version), most)
+
+    def _latest(self, name: str, of_batch: ColumnElement[bool], most: int) -> list[Outcome]:
+        is_wanted = select(batches).where(batches.c.id == outcomes.c.batch, of_batch).exists()
+        query = _OUTCOMES.where(outcomes.c.model == name, is_wanted).order_by(outcomes.c.id.desc())
+        with self._database.read() as connection:
+            return [Outcome(*row) for row in connection.execute(query.limit(most))]

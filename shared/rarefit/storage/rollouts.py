@@ -1,0 +1,92 @@
+"""How each model is served: its canary and shadow, whether rows are kept, and gate verdicts."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from sqlalchemy import delete, func, insert, select, update
+
+from rarefit.bodies import Json
+from rarefit.serving_bodies import RolloutBody
+from rarefit.storage.audit import AuditLog, model_subject
+from rarefit.storage.database import Database
+from rarefit.storage.references import PRODUCTION
+from rarefit.storage.registry import Registry
+from rarefit.storage.tables import aliases, audit, keepers, rollouts, versions
+
+Role = Literal["canary", "shadow"]
+
+
+class Rollouts:
+    def __init__(self, database: Database, registry: Registry, log: AuditLog) -> None:
+        self._database = database
+        self._registry = registry
+        self._audit = log
+
+    def find(self, name: str) -> RolloutBody:
+        production = self._registry.resolve(name).number
+        with self._database.read() as connection:
+            found = connection.execute(select(rollouts).where(rollouts.c.model == name))
+            roles = {row.role: row for row in found}
+            keeper = connection.execute(select(keepers).where(keepers.c.model == name)).first()
+        canary, shadow = roles.get("canary"), roles.get("shadow")
+        return RolloutBody(
+            model=name,
+            production=production,
+            canary=canary.version if canary else None,
+            canary_share=canary.share if canary else None,
+            shadow=shadow.version if shadow else None,
+            keep_rows=keeper is not None,
+            retrain=keeper is not None and keeper.retrain,
+        )
+
+    def assign(
+        self, name: str, role: Role, version: int | None, share: float | None = None
+    ) -> None:
+        """Give the role to a version, or to none."""
+        with self._database.write(model_subject(name)) as connection:
+            self._registry.resolve(name, version or PRODUCTION)
+            ending = delete(rollouts).where(rollouts.c.model == name, rollouts.c.role == role)
+            previous = connection.scalar(ending.returning(rollouts.c.version))
+            if version is not None:
+                row = {"role": role, "alias": PRODUCTION, "version": version, "share": share}
+                connection.execute(insert(rollouts).values(model=name, **row))
+            if version or previous:
+                detail = {"version": version, "share": share, "previous": previous}
+                self._audit.record(model_subject(name), role, **detail)
+
+    def set_keeping(self, name: str, keep_rows: bool, retrain: bool) -> None:
+        with self._database.write(model_subject(name)) as connection:
+            self._registry.numbers(name)
+            connection.execute(delete(keepers).where(keepers.c.model == name))
+            if keep_rows:
+                connection.execute(insert(keepers).values(model=name, retrain=retrain))
+            detail = {"keep_rows": keep_rows, "retrain": keep_rows and retrain}
+            self._audit.record(model_subject(name), "keeping", **detail)
+
+    def keep_verdict(self, name: str, version: int, verdict: Json) -> None:
+        """The version shows its latest verdict, and the audit log all of them."""
+        with self._database.write(model_subject(name)) as connection:
+            self._registry.resolve(name, version)
+            own = (versions.c.model == name, versions.c.number == version)
+            connection.execute(update(versions).where(*own).values(gate=verdict))
+            self._audit.record(model_subject(name), "gate", version=version, **verdict)
+
+    def earlier_version(self, name: str, alias: str) -> int | None:
+        """What the alias named before its last move."""
+        query = select(aliases.c.earlier).where(aliases.c.model == name, aliases.c.alias == alias)
+        with self._database.read() as connection:
+            earlier: list[int] | None = connection.scalar(query)
+        return earlier[-1] if earlier else None
+
+    def in_production(self) -> list[str]:
+        query = select(aliases.c.model).where(aliases.c.alias == PRODUCTION)
+        with self._database.read() as connection:
+            return sorted(connection.scalars(query))
+
+    def changes(self, names: Collection[str]) -> dict[str, int]:
+        """A number for each model that grows with every change to it: its audit log's length."""
+        subjects = {model_subject(name): name for name in names}
+        counting = select(audit.c.subject, func.count()).group_by(audit.c.subject)
+        with self._database.read() as connection:
+            found = connection.execute(counting.where(audit.c.subject.in_(subjects)))
+            return dict.fromkeys(names, 0) | {subjects[subject]: count for subject, count in found}

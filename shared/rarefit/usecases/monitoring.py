@@ -1,0 +1,119 @@
+"""How a served version is doing, from its hourly tallies."""
+
+import time
+from collections.abc import Callable
+from itertools import groupby
+from typing import Literal
+
+from rarefit.errors import InvalidInput
+from rarefit.monitoring.drift import FEWEST_PREDICTIONS, find_drift
+from rarefit.monitoring.performance import measure_performance, outcome_weights
+from rarefit.monitoring.tally import Tally
+from rarefit.serving_bodies import Alarm, MonitoringBody, SeriesPoint
+from rarefit.storage.references import PRODUCTION
+from rarefit.storage.system import System
+from rarefit.storage.tables import iso_time
+from rarefit.storage.tallies import HOUR, hour_of
+
+DAY = 24  # hours: a shorter window would take the night for drift
+DRIFT_PREDICTIONS = 2_000
+DECAY_POSITIVES = 300
+MOST_DAYS = 3_650
+_HOURLY_SERIES_HOURS = 4 * DAY
+
+Hourly = dict[int, Tally]
+
+
+def monitor(
+    system: System, name: str, which: str | int = PRODUCTION, *, days: int = 90
+) -> MonitoringBody:
+    """Drift is judged on the latest predictions, and decay on the latest that have outcomes."""
+    if not 1 <= days <= MOST_DAYS:
+        raise InvalidInput(f"Cannot look back {days} days. Give 1 to {MOST_DAYS:,}.")
+    number = system.registry.resolve(name, which).number
+    profile = system.profiles.find(name, number)
+    n_classes = len(profile.classes)
+    hourly = system.tallies.hourly(name, number, n_classes, hour_of(time.time()) - days * DAY)
+    total = Tally.total(n_classes, hourly.values())
+
+    recent = _latest(hourly, lambda tally: tally.predictions, DRIFT_PREDICTIONS)
+    window = system.tallies.window(name, number, profile, min(recent, default=2**31 - 1))
+    drift, alarms = find_drift(profile, *window, _start(recent))
+
+    labelled = _latest(with_outcomes(hourly), lambda t: t.confusion[-1].sum(), DECAY_POSITIVES)
+    known = Tally.total(n_classes, labelled.values())
+    performance, more_alarms, cautions = measure_performance(profile, known, _start(labelled))
+
+    alarms = more_alarms + alarms
+    step = 1 if max(hourly, default=0) - min(hourly, default=0) < _HOURLY_SERIES_HOURS else DAY
+    shadowed, agreed = total.shadowed.tolist()
+    return MonitoringBody(
+        model=name,
+        version=number,
+        positive=profile.classes[-1],
+        status=_status(alarms, drift["predictions"]),
+        alarms=alarms,
+        cautions=cautions,
+        predictions=total.predictions,
+        outcomes=total.outcomes,
+        drift=drift,
+        performance=performance,
+        shadow_agreement=_share(agreed, shadowed),
+        step="hour" if step == 1 else "day",
+        series=[
+            _point(start * step, Tally.total(n_classes, (hourly[hour] for hour in hours)))
+            for start, hours in groupby(hourly, lambda hour: hour // step)
+        ],
+    )
+
+
+def forget_old_predictions(system: System) -> None:
+    system.predictions.forget_before(time.time() - system.settings.prediction_days * DAY * HOUR)
+
+
+def with_outcomes(hourly: Hourly) -> Hourly:
+    """From the first hour that has an outcome to the last; those after it are still awaited."""
+    known = [hour for hour, tally in hourly.items() if tally.outcomes]
+    return {
+        hour: tally for hour, tally in hourly.items() if known and known[0] <= hour <= known[-1]
+    }
+
+
+def _latest(hourly: Hourly, amount: Callable[[Tally], float], enough: float) -> Hourly:
+    """The last day of these hours, and as many before it as it takes to have enough."""
+    chosen: Hourly = {}
+    last, found = max(hourly, default=0), 0.0
+    for hour in reversed(hourly):
+        if found >= enough and hour <= last - DAY:
+            break
+        chosen[hour] = hourly[hour]
+        found += amount(hourly[hour])
+    return chosen
+
+
+def _start(hourly: Hourly) -> str | None:
+    return iso_time(min(hourly) * HOUR) if hourly else None
+
+
+def _status(alarms: list[Alarm], predictions: int) -> Literal["too few", "ok", "drift", "decay"]:
+    if any(alarm["kind"] in ("precision", "recall") for alarm in alarms):
+        return "decay"
+    return "drift" if alarms else "ok" if predictions >= FEWEST_PREDICTIONS else "too few"
+
+
+def _point(hour: int, tally: Tally) -> SeriesPoint:
+    confusion = tally.confusion
+    caught = confusion[-1] * (outcome_weights(tally) if tally.outcomes else 0)
+    return SeriesPoint(
+        start=iso_time(hour * HOUR),
+        predictions=tally.predictions,
+        alert_rate=_share(tally.predicted[-1], tally.predictions),
+        mean_probability=_share(tally.sums[0], tally.predictions),
+        outcomes=tally.outcomes,
+        precision=_share(confusion[-1, -1], confusion[:, -1].sum()),
+        recall=_share(caught[-1], caught.sum()),
+    )
+
+
+def _share(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole > 0 else None

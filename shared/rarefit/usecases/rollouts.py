@@ -1,0 +1,63 @@
+"""Try a version on live traffic before it takes production, and choose whether rows are kept."""
+
+from rarefit.errors import Conflict, InvalidInput
+from rarefit.serving_bodies import RolloutBody
+from rarefit.storage.audit import model_subject
+from rarefit.storage.rollouts import Role
+from rarefit.storage.system import System
+from rarefit.storage.tallies import log_lock
+from rarefit.usecases.gate import breaks_callers
+from rarefit.usecases.loading import load_version
+
+
+def get_rollout(system: System, name: str) -> RolloutBody:
+    return system.rollouts.find(name)
+
+
+def set_canary(system: System, name: str, version: int | str, share: float) -> RolloutBody:
+    """Let a version answer this share of the requests that name no alias or version."""
+    if not 0 < share <= 1:
+        raise InvalidInput(f"A canary cannot take a share of {share:g}. Give 0.05 for 5%, up to 1.")
+    return _start(system, name, "canary", version, share)
+
+
+def set_shadow(system: System, name: str, version: int | str) -> RolloutBody:
+    """Let a version score production's requests too, for the log alone."""
+    return _start(system, name, "shadow", version)
+
+
+def end_canary(system: System, name: str) -> RolloutBody:
+    system.rollouts.assign(name, "canary", None)
+    return get_rollout(system, name)
+
+
+def end_shadow(system: System, name: str) -> RolloutBody:
+    system.rollouts.assign(name, "shadow", None)
+    return get_rollout(system, name)
+
+
+def set_keeping(system: System, name: str, keep_rows: bool, retrain: bool = True) -> RolloutBody:
+    """Keep the rows of logged predictions from now on, or stop and delete those kept."""
+    with system.database.write(model_subject(name), log_lock(name)):
+        system.rollouts.set_keeping(name, keep_rows, retrain)
+        if not keep_rows:
+            system.predictions.forget_rows(name)
+    return get_rollout(system, name)
+
+
+def _start(
+    system: System, name: str, role: Role, version: int | str, share: float | None = None
+) -> RolloutBody:
+    stored, production = system.registry.resolve(name, version), system.registry.resolve(name)
+    if stored == production:
+        raise Conflict(f"Version {stored.number} is in production. Choose another for the {role}.")
+    model = load_version(system, stored)
+    if role == "canary" and (breakage := breaks_callers(load_version(system, production), model)):
+        raise Conflict(
+            f"Version {stored.number} cannot be a canary. {breakage} Try it as a shadow."
+        )
+    with system.database.write(model_subject(name)):
+        if system.registry.resolve(name) != production:
+            raise Conflict(f"{name}@production has just moved. Look at it, and ask again.")
+        system.rollouts.assign(name, role, stored.number, share)
+    return get_rollout(system, name)
