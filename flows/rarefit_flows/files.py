@@ -1,0 +1,38 @@
+"""Files that a flow names: paths where it runs, or URLs such as s3://bucket/table.csv."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from fsspec.core import url_to_fs
+
+from rarefit.errors import NotFound
+
+
+@contextmanager
+def fetched(location: str) -> Iterator[Path]:
+    """The file, or a copy of it, on this machine."""
+    if "://" not in location:
+        yield Path(location)
+        return
+    files, remote = url_to_fs(location)
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, PurePosixPath(remote).name)
+        try:
+            files.get_file(remote, str(copy))
+        except FileNotFoundError:
+            raise NotFound(f"There is no file at {location}.") from None
+        yield copy
+
+
+@contextmanager
+def delivered(location: str) -> Iterator[Path]:
+    """Where to write the file. For a URL, it is uploaded if all went well."""
+    if "://" not in location:
+        yield Path(location)
+        return
+    files, remote = url_to_fs(location)
+    with TemporaryDirectory() as folder:
+        yield (copy := Path(folder, "output"))
+        files.put_file(str(copy), remote)

@@ -1,0 +1,59 @@
+"""Train a model's next version on a newer table."""
+
+from prefect import flow, runtime, task
+from prefect.artifacts import create_table_artifact
+
+from rarefit.bodies import Json
+from rarefit.storage.system import System
+from rarefit.usecases import promoting, recommending, succession
+from rarefit.usecases.requests import RecommendationRequest
+from rarefit_flows.files import fetched
+from rarefit_flows.retrying import PATIENT
+from rarefit_flows.waiting import job_result
+
+
+@flow(name="retrain-model")
+def retrain_model(
+    name: str, source: str, test: str | None = None, budget: float | None = None
+) -> Json:
+    """Train as the version in production was. The gate says whether the new one replaces it.
+
+    Args:
+        name: The model.
+        source: The labelled table, as a path or a URL.
+        test: Labelled rows that neither version has seen, for the gate.
+        budget: Seconds for training; those of the version in production by default.
+    """
+    dataset_id, test_dataset_id = add(name, source), add(name, test) if test else None
+    recommendation_id = recommend(dataset_id)
+    version = job_result(submit(name, recommendation_id, test_dataset_id, budget))
+    create_table_artifact(
+        [{"metric": metric, "estimate": value} for metric, value in version["metrics"].items()],
+        description=f"{name}@{version['version']} is {', '.join(version['aliases'])}.",
+    )
+    return version
+
+
+@task(**PATIENT)
+def add(name: str, source: str) -> str:
+    with System() as system, fetched(source) as table:
+        return succession.add_table_for(system, name, table)["id"]
+
+
+@task(**PATIENT)
+def recommend(dataset_id: str) -> str:
+    with System() as system:
+        return recommending.recommend(system, RecommendationRequest.of(dataset_id=dataset_id))["id"]
+
+
+@task(**PATIENT)
+def submit(
+    name: str, recommendation_id: str, test_dataset_id: str | None, budget: float | None
+) -> str:
+    with System() as system:
+        request = succession.promotion_like(
+            system, name, budget=budget, test_dataset_id=test_dataset_id
+        )
+        # The key lasts through this task's retries, so they queue one job between them.
+        key = f"task {runtime.task_run.id}"
+        return promoting.submit_promotion(system, recommendation_id, request, key)["id"]
