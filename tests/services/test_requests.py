@@ -123,6 +123,7 @@ def unfinished(server, path, content_type, length):
     ("path", "content_type", "length", "status", "setting"),
     [
         ("/v1/datasets", "multipart/form-data; boundary=b", 2**32, 413, "MAX_UPLOAD_BYTES"),
+        ("/v1/datasets", "application/x-www-form-urlencoded", 2**27, 413, "MAX_REQUEST_BYTES"),
         ("/v1/recommendations", "application/json", 2**27, 413, "MAX_REQUEST_BYTES"),
         ("/v1/datasets", "multipart/form-data; boundary=b", 1000, 408, "SLOW_CLIENT_SECONDS"),
         ("/v1/recommendations", "application/json", 1000, 408, "SLOW_CLIENT_SECONDS"),

@@ -43,13 +43,18 @@ class Request(flask.Request):
         return self._uploads.enter_context(NamedTemporaryFile(prefix="rarefit-upload-"))
 
     def _load_form_data(self) -> None:
+        limits = system().settings
+        # Only a multipart form goes to disk; any other is read into memory.
+        is_upload = self.mimetype == "multipart/form-data"
+        setting = "max_upload_bytes" if is_upload else "max_request_bytes"
+        most = getattr(limits, setting)
+        self.max_content_length = min(most, self.max_content_length or most)
         try:
             super()._load_form_data()
         except RequestEntityTooLarge:
-            limits = system().settings
-            if self.content_length and self.content_length <= limits.max_upload_bytes:
+            if self.content_length and self.content_length <= most:
                 raise  # a form with too many fields, or too long a one
-            raise past_limit("The upload has too many bytes", "max_upload_bytes", limits) from None
+            raise past_limit("The request has too many bytes", setting, limits) from None
 
 
 def uploaded_path(upload: FileStorage) -> Path:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from apiflask.fields import UploadFile
 from flask import request
 from pydantic import BaseModel, BeforeValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from rarefit.errors import InvalidInput
 from rarefit.tables.dataset import Roles
@@ -18,7 +19,9 @@ def _every_drop(_first: Any) -> list[str]:
 
 
 class TableUpload(BaseModel):
-    file: UploadFile | None = Field(None, description="The table, in any supported format.")
+    file: UploadFile | SkipJsonSchema[None] = Field(
+        None, description="The table, in any supported format."
+    )
     openml: int | None = Field(None, ge=1, description="An OpenML id, in place of a file.")
     target: str
     positive: str | None = Field(None, description="The label to find; the rarest by default.")
