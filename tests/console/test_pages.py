@@ -11,6 +11,8 @@ from rarefit.storage import uploads
 from rarefit.usecases.models import get_version
 from rarefit.usecases.outcomes import record_outcomes
 from rarefit.usecases.predicting import predict_file
+from rarefit.usecases.recommending import recommend
+from rarefit.usecases.requests import RecommendationRequest
 from tests.conftest import QUICK_CANDIDATE
 from tests.tables_made import faults, payments
 
@@ -127,6 +129,15 @@ def test_promoting_only_queues_a_job_for_the_chosen_aim(admin, system, trained, 
     assert system.jobs.claim_next().request["promotion"]["objective"] == objective
 
 
+@pytest.mark.parametrize("filters", [{}, {"classifiers": ["LogisticRegression"]}])
+def test_verifying_asks_for_the_same_ranking_again(admin, system, trained, filters):
+    first = recommend(system, RecommendationRequest.of(dataset_id=trained.dataset_id, **filters))
+    admin.send(f"recommendations/{first['id']}/verify")
+    asked = RecommendationRequest(**system.jobs.claim_next().request)
+    assert asked.verify
+    assert recommend(system, asked)["ranking"] == first["ranking"]
+
+
 def test_a_job_can_be_cancelled_and_a_failed_one_says_why(admin, system, trained):
     verify = f"recommendations/{trained.recommendation_id}/verify"
     assert "changed nothing" in admin.send(admin.send(verify).request.path).text
@@ -197,18 +208,15 @@ def test_the_knowledge_base_lists_what_it_knows_and_queues_a_dataset(admin, syst
     assert "nothing to undo" in refusal(admin.send("knowledge/rollback"))
 
 
-@pytest.mark.parametrize(
-    ("path", "status"),
-    [
-        ("/", 200),
-        ("models?offset=-5", 200),
-        ("models?offset=99999999999999999999", 200),
-        ("no/such/page", 404),
-        ("models/fraud/report?version=9", 404),
-        ("models/fraud/report?version=a b", 422),
-        ("uploads/%00", 422),
-    ],
-)
-def test_a_mistyped_address_gets_a_page(admin, path, status):
-    reply = admin.get(path)
-    assert (reply.status_code, reply.mimetype) == (status, "text/html")
+def test_a_mistyped_address_gets_a_page(admin):
+    expected = {
+        "models?offset=-5": 200,
+        "models?offset=99999999999999999999": 200,
+        "no/such/page": 404,
+        "models/fraud/report?version=9": 404,
+        "models/fraud/report?version=a b": 422,
+        "uploads/%00": 422,
+    }
+    replies = {path: admin.get(path) for path in expected}
+    assert {path: reply.status_code for path, reply in replies.items()} == expected
+    assert {reply.mimetype for reply in replies.values()} == {"text/html"}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from flask import Response, request
+from flask import Response, g, request
 from werkzeug.wrappers import Response as Reply
 
 from rarefit.errors import InvalidInput, RarefitError
@@ -34,8 +34,10 @@ def upload() -> Reply:
 @routes.get("/uploads/<upload_id>")
 def preview(upload_id: str) -> Response:
     waiting = system().uploads.find(upload_id)
-    target = request.values.get("target", "")
-    return page("upload.html", upload=waiting, target=target, **_classes(waiting, target))
+    chosen = g.get("typed", request.args)
+    target = chosen.get("target", "")
+    classes = _classes(waiting, target, chosen.get("positive"))
+    return page("upload.html", upload=waiting, target=target, **classes)
 
 
 @routes.post("/uploads/<upload_id>")
@@ -88,12 +90,11 @@ def chosen_file() -> tuple[Path, str]:
     return uploaded_path(file), (file.filename or "")[:200]
 
 
-def _classes(waiting: Upload, target: str) -> dict[str, object]:
+def _classes(waiting: Upload, target: str, typed: str | None) -> dict[str, object]:
     """The target's values, commonest first, and the one to offer as the positive class."""
     counts: dict[str, int] = waiting.preview["values"].get(target, {})
     labels = sorted(filter(str.strip, counts), key=lambda label: (-counts[label], label))
     likely = [label for label in labels if label.lower() not in MISSING_WORDS] or labels
-    typed = request.form.get("positive")
     return {
         "classes": {label: counts[label] for label in labels},
         "positive": typed if typed in labels else next(reversed(likely), None),

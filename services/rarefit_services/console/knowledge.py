@@ -18,9 +18,13 @@ routes = section("knowledge")
 
 # A measure of a dataset, the values at which it is cut, and the name of each part.
 _CUTS = [
-    ("imbalance_ratio", (10, 50), ("Imbalance under 10 to 1", "10 to 50 to 1", "50 to 1 or more")),
+    (
+        "imbalance_ratio",
+        (10, 50),
+        ("Imbalance under 10:1", "Imbalance of 10:1 to 50:1", "Imbalance of 50:1 or more"),
+    ),
     ("rows", (1_000, 10_000), ("Under 1,000 rows", "1,000 to 10,000 rows", "10,000 rows or more")),
-    ("classes", (3,), ("Two classes", "More classes")),
+    ("classes", (3,), ("Two classes", "Three classes or more")),
 ]
 _OFFERED_DATASETS = 200
 

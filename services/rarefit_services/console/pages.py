@@ -104,6 +104,8 @@ def form_on(shown: Callable[..., Response]) -> Callable[[View], View]:
 
 def refusal_page(error: Exception) -> Response:
     g.refusal = status, _ = describe(error)
+    if status >= 500 and not g.get("key"):  # the reason may name the database's address
+        g.refusal = status, "The server cannot sign anybody in just now. Its log says why."
     view = current_app.view_functions[request.endpoint or ""]
     # Without a token the guard did not get as far as knowing who asks.
     if "form_token" in g and (shown := getattr(view, "form_page", None)):

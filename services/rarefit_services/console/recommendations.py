@@ -4,6 +4,7 @@ from flask import Response, request
 from werkzeug.wrappers import Response as Reply
 
 from rarefit.bodies import JobBody
+from rarefit.candidates.catalogue import find_candidate
 from rarefit.training.objective import SHARES
 from rarefit.usecases import promoting, recommending
 from rarefit.usecases.requests import PromotionRequest, RecommendationRequest
@@ -23,15 +24,15 @@ def show(recommendation_id: str) -> Response:
 @form_on(show)
 def verify(recommendation_id: str) -> Reply:
     found = recommending.get_recommendation(system(), recommendation_id)
-    picks = found["candidates"]
+    ranked = [find_candidate(name) for name in found["ranking"]]
     asked = RecommendationRequest.of(
         dataset_id=found["dataset"]["id"],
-        top=len(picks),
+        top=len(found["candidates"]),
         method=found["method"],
         objective=found["objective"],
-        # It may have been made with filters, and the same picks must come out again.
-        resamplers=sorted({pick["resampler"] for pick in picks}),
-        classifiers=sorted({pick["classifier"] for pick in picks}),
+        # It may have been made with filters, and the same ranking must come out again.
+        resamplers=sorted({each.resampler for each in ranked}),
+        classifiers=sorted({each.classifier for each in ranked}),
     )
     return _watch(recommending.submit_verification(system(), asked), recommendation_id)
 

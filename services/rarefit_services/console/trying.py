@@ -14,6 +14,7 @@ from rarefit.bodies import Json
 from rarefit.scoring.reasons import shown_value
 from rarefit.serving_bodies import PredictionsBody
 from rarefit.storage.registry import StoredVersion
+from rarefit.tables.schema import Column
 from rarefit.usecases.file_scoring import score_file
 from rarefit.usecases.predicting import try_rows
 from rarefit.usecases.uploading import receive_upload
@@ -37,7 +38,7 @@ def show(name: str, answer: PredictionsBody | None = None) -> Response:
     return version_page(
         "model_try.html",
         stored,
-        columns=model.schema.columns,
+        columns=_by_importance(model),
         typical=typical,
         answer=answer,
         curl=_curl_line(stored, typical),
@@ -73,6 +74,11 @@ def fetch(upload_id: str) -> Response:
     result = system().uploads.find(upload_id)
     with system().blobs.file(result.blob) as path:
         return download(path, "predictions.csv")
+
+
+def _by_importance(model: "Model") -> list[tuple[int, Column]]:
+    shares = {each["column"]: each["importance"] for each in model.report["importance"]}
+    return sorted(enumerate(model.schema.columns), key=lambda pair: -shares.get(pair[1].name, 0))
 
 
 def _typical_row(model: "Model") -> Json:

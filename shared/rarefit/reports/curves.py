@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rarefit.scoring.model import HeldOut
 
 _TICKED = (1e-5, 1e-4, 0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9)
-_POSITIVES_IN_A_BIN = 10
+_VARIANCE_IN_A_BIN = 5
 
 
 def precision_recall(curve: Tradeoff, confusion: Floats) -> Chart:
@@ -21,7 +21,7 @@ def precision_recall(curve: Tradeoff, confusion: Floats) -> Chart:
     share = curve.positives / (curve.positives + curve.negatives)
     return Chart(
         "Precision and recall",
-        "The more it catches, the more of its alerts are wrong. Top right is best.",
+        "Catching more means more false alarms. Top right is best.",
         Axis.up_to("Cases caught", 1),
         Axis.up_to("Alerts that are right", 1),
         [
@@ -36,7 +36,7 @@ def roc(curve: Tradeoff, confusion: Floats) -> Chart:
     points = paired(curve.false_alarms / curve.negatives, curve.recall)
     return Chart(
         "ROC curve",
-        "Cases caught, against other rows flagged by mistake. Top left is best.",
+        "Cases caught, against rows wrongly flagged. Top left is best.",
         Axis.up_to("Other rows flagged", 1),
         Axis.up_to("Cases caught", 1),
         [Line("This model", [*points, (0, 0)]), Line("Chance", [(0, 0), (1, 1)], "guide")],
@@ -45,12 +45,12 @@ def roc(curve: Tradeoff, confusion: Floats) -> Chart:
 
 
 def reliability(held_out: "HeldOut") -> Chart:
-    """Each bin expects as many positives: bins of equal width would be nearly empty."""
+    """Each bin holds as much uncertainty: bins of equal width would be nearly empty."""
     scores, weights, labels = held_out.probabilities[:, -1], held_out.weights, is_positive(held_out)
     distinct, rows = np.unique(scores, return_inverse=True)
-    expected = np.bincount(rows, weights * scores).cumsum()
-    n_bins = int(np.clip(labels.sum() // _POSITIVES_IN_A_BIN, 3, 10))
-    edges = distinct[np.searchsorted(expected, expected[-1] * np.arange(1, n_bins) / n_bins)]
+    variance = np.bincount(rows, scores * (1 - scores)).cumsum()
+    n_bins = int(np.clip(variance[-1] // _VARIANCE_IN_A_BIN, 3, 10))
+    edges = distinct[np.searchsorted(variance, variance[-1] * np.arange(1, n_bins) / n_bins)]
     bins = np.searchsorted(edges, scores)
     sizes, said, seen = (np.bincount(bins, weights * each) for each in (1, scores, labels))
     said, seen = (total[sizes > 0] / sizes[sizes > 0] for total in (said, seen))

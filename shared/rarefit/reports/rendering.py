@@ -1,9 +1,11 @@
 """The templates. Every value that goes into one is escaped."""
 
+import re
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from rarefit.reports import wording
 from rarefit.tables.spellings import counted
@@ -22,6 +24,7 @@ def templates(*packages: str) -> Environment:
     )
     environment.globals["METRICS"] = wording.METRICS
     environment.filters.update(
+        breakable=_breakable,
         score=wording.score,
         number=wording.count,
         counted=counted,
@@ -37,3 +40,8 @@ def templates(*packages: str) -> Environment:
 def stylesheet() -> str:
     """Styles only what is inside `.rarefit`, so that a notebook keeps its own looks."""
     return files("rarefit.reports").joinpath("templates/report.css").read_text(encoding="utf-8")
+
+
+def _breakable(name: str) -> Markup:
+    """Let `long_name` and `LongName` wrap between their words. `join` escapes the parts."""
+    return Markup("<wbr>").join(re.split("(?<=_)|(?<=[a-z])(?=[A-Z])", name))

@@ -28,6 +28,7 @@ for (const zone of all(".drop")) {
 for (const target of all("[data-classes]")) {
   target.addEventListener("change", async () => {
     const chosen = target.value;
+    target.form.querySelector("[role=alert]")?.remove();
     document.getElementById("classes").disabled = true; // its labels are another column's
     const page = await fetchPage(`${target.dataset.classes}?${new URLSearchParams({ target: chosen })}`);
     const classes = page.getElementById("classes");
@@ -56,8 +57,11 @@ async function follow(job) {
     const page = await fetchPage(job.dataset.follows).catch(() => null);
     const step = job.querySelector("[role=status]");
     const news = page?.querySelector("[data-follows]");
-    if (page && !news) return location.replace(page.querySelector("[data-next]")?.getAttribute("href") ?? job.dataset.follows);
-    const words = news?.querySelector("[role=status]").textContent ?? "The server is not answering. Still trying.";
+    if (page && !news) {
+      const next = page.querySelector("[data-next]")?.getAttribute("href");
+      return location.replace(next ?? job.dataset.follows);
+    }
+    const words = news?.querySelector("[role=status]").textContent ?? "Waiting for the server";
     if (step.textContent !== words) step.textContent = words;
     if (news) job.querySelector("progress").value = news.querySelector("progress").value;
   }
