@@ -2,6 +2,8 @@
 
 import io
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
 
 import orjson
 import pytest
@@ -136,3 +138,9 @@ def test_a_body_too_large_or_too_slow_is_refused_without_waiting_for_it(
     assert reply.startswith(f"HTTP/1.1 {status}")
     assert f"RAREFIT_{setting}" in reply
     assert client.get_model("fraud")["name"] == "fraud"
+
+
+def test_a_refusal_reaches_a_client_that_sends_its_whole_body_before_reading(server):
+    with closing(HTTPConnection(server.url.removeprefix("http://"), timeout=60)) as connection:
+        connection.request("POST", "/v1/datasets", bytes(2**24))
+        assert connection.getresponse().status == 401

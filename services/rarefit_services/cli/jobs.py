@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 app = shared.group("Training, verifying and learning, queued or done.")
 _RESULT_VIEWS: dict[str, Any] = {
     "promote": views.version,
+    "retrain": views.version,
     "verify": views.recommendation,
     "evaluate": views.evaluation,
     "learn": views.publication,

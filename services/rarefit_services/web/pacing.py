@@ -4,6 +4,7 @@ import errno
 import select
 import socket
 import time
+from contextlib import suppress
 from typing import Any
 
 from gunicorn.workers.gthread import ThreadWorker
@@ -11,6 +12,7 @@ from gunicorn.workers.gthread import ThreadWorker
 from rarefit.settings import Settings
 
 LINGER_SECONDS = 0.02
+HANG_UP_SECONDS = 2
 
 
 class TooSlow(ConnectionResetError):
@@ -48,6 +50,17 @@ class PacedSocket(socket.socket):
     def has_bytes_within(self, seconds: float) -> bool:
         return bool(self._poller.poll(seconds * 1000))
 
+    def hang_up(self) -> None:
+        """Closing on unread bytes sends a reset, which loses the client our refusal."""
+        deadline = time.monotonic() + HANG_UP_SECONDS
+        with suppress(OSError):
+            self.shutdown(socket.SHUT_WR)
+            while (left := deadline - time.monotonic()) > 0 and self.has_bytes_within(left):
+                if not super().recv(2**18):
+                    break
+            # Or gunicorn would wait for the client once more, in the thread that accepts everyone.
+            self.shutdown(socket.SHUT_RD)
+
     def _wait(self) -> None:
         started = time.monotonic()
         is_ready = self.has_bytes_within(max(self._allowance, 0))
@@ -76,4 +89,6 @@ class PacedWorker(ThreadWorker):  # type: ignore[misc]
             and conn.sock.has_bytes_within(LINGER_SECONDS)
         ):
             conn.sock.begin_request()
+        if outcome is False:
+            conn.sock.hang_up()
         return outcome
