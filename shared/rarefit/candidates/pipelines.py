@@ -46,7 +46,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class CodedLabels(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Gives every classifier labels of any kind, which XGBoost lacks, and scores, which SVC does."""
+    """Evens out the classifiers: XGBoost takes only coded labels, and SVC has no probabilities."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator

@@ -62,7 +62,7 @@ class Preset:
     most_columns: int | None = None  # past this, it would take too long or too much memory
 
 
-_BALANCED = {"class_weight": "balanced"}
+_BALANCED: dict[str, Any] = {"class_weight": "balanced"}
 _SPLINES = Basis("SplineTransformer", "sklearn.preprocessing", {"n_knots": 5}, numbers_only=True)
 _KERNEL = Basis("Nystroem", "sklearn.kernel_approximation", {"n_components": 200})
 _PAIRS = Basis("PolynomialFeatures", "sklearn.preprocessing", {"include_bias": False})

@@ -23,7 +23,7 @@ def sampling_errors(
     draws = np.random.default_rng(0).standard_exponential((resamples, entities.max() + 1))
     stack = draws[:, entities] * weights
     cells = y * n_classes + predicted
-    confusions = np.array([np.bincount(cells, row, n_classes**2) for row in stack])
+    confusions = np.array([np.bincount(cells, row, n_classes**2) for row in stack], dtype=float)
     confusions = confusions.reshape(resamples, n_classes, n_classes)
     found = {name: metric(confusions) for name, metric in DECISION_METRICS.items()}
     found |= ranking_metrics(y, probabilities, stack)

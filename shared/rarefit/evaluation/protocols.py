@@ -22,7 +22,7 @@ class Protocol:
     repeats: int = 1
 
     def split(self, dataset: Dataset) -> list[list[Fold]]:
-        """The folds of each repeat. The paper averages all its folds alike, so they are one list."""
+        """The folds of each repeat. The paper averages all folds alike, so its are one list."""
         if not self.as_paper:
             return [make_folds(dataset, self.folds, PAPER_SEED + i) for i in range(self.repeats)]
         if dataset.groups is not None or dataset.times is not None:

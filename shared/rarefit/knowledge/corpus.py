@@ -54,7 +54,7 @@ def learn_corpus(
     n_jobs: int | None = None,
     progress: Progress = unreported,
 ) -> Snapshot:
-    """Learn every task with the shipped candidates, or with `grid` a few with the whole catalogue."""
+    """Learn every task with the shipped candidates or, as a `grid`, a few with all of them."""
     tasks = read_manifest(folder, grid=grid)
     candidates = tuple(catalogue()) if grid else shipped_candidates()
     entries = []

@@ -26,7 +26,8 @@ def extract(dataset: Dataset, *, with_pymfe: bool = True) -> MetaFeatures:
     sample = BOUNDS.sample(dataset, seed=1)
     # Threads only slow matrices this small, and would change the last digits.
     with trusting_own_input(), threadpool_limits(1):
-        found = describe_size(dataset) | describe_cells(sample) | landmark(sample)
+        found = describe_size(dataset) | describe_cells(sample)
+        found |= landmark(sample, dataset.class_counts / sample.class_counts)
         if with_pymfe:
             # Imported late: it takes a second, and the learned ranking does not need it.
             from rarefit.metafeatures.pymfe_measures import measure_with_pymfe

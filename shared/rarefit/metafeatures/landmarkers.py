@@ -10,7 +10,7 @@ import numpy as np
 
 from rarefit.candidates.building import build_classifier
 from rarefit.candidates.fitting import checked_scores
-from rarefit.candidates.presets import Basis, Preset
+from rarefit.candidates.presets import Preset
 from rarefit.evaluation.calibrating import fit_calibration
 from rarefit.evaluation.copies import guard_against_copies
 from rarefit.evaluation.folds import make_folds
@@ -23,6 +23,7 @@ from rarefit.tables.schema import Floats, Integers
 
 FOLDS = 3
 MOST_COLUMNS = 80
+LANDMARK_METRICS = ("composite", "average_precision", "roc_auc", "skill")
 
 
 def _boosted(leaves: int, rounds: int, rate: float, **more: Any) -> Preset:
@@ -62,7 +63,8 @@ LANDMARKERS = {
 }
 
 
-def landmark(sample: Dataset) -> dict[str, float]:
+def landmark(sample: Dataset, class_weights: Floats) -> dict[str, float]:
+    """`class_weights` restore the whole table's prevalence, which a sample lifts."""
     sample = guard_against_copies(sample)
     folds = make_folds(sample, FOLDS, seed=7)
     scores: dict[str, list[Floats]] = defaultdict(list)
@@ -77,7 +79,7 @@ def landmark(sample: Dataset) -> dict[str, float]:
     return {
         f"landmark.{name}.{metric}": value
         for name, parts in scores.items()
-        for metric, value in _judged(np.concatenate(parts), y).items()
+        for metric, value in _judged(np.concatenate(parts), y, class_weights[y]).items()
     }
 
 
@@ -91,9 +93,11 @@ def _scores(preset: Preset, matrix: Floats, y: Integers, test: Floats) -> Floats
         return np.full((len(test), n_classes), 1 / n_classes)  # this kind learns nothing here
 
 
-def _judged(scores: Floats, y: Integers) -> dict[str, float]:
-    probabilities = fit_calibration(scores, y)(scores)
-    found = measure(y, probabilities, best_decision(probabilities)(probabilities), ranking=scores)
-    by_prior = log_loss(y, np.broadcast_to(probabilities.mean(axis=0), scores.shape))
-    kept = {name: found[name] for name in ("composite", "average_precision", "roc_auc")}
-    return kept | {"skill": 1 - log_loss(y, probabilities) / by_prior}
+def _judged(scores: Floats, y: Integers, weights: Floats) -> dict[str, float]:
+    probabilities = fit_calibration(scores, y, weights)(scores)
+    predicted = best_decision(probabilities, weights)(probabilities)
+    found = measure(y, probabilities, predicted, weights, ranking=scores)
+    prior = np.bincount(y, weights, minlength=scores.shape[1]) / weights.sum()
+    by_prior = log_loss(y, np.broadcast_to(prior, scores.shape), weights)
+    found["skill"] = 1 - log_loss(y, probabilities, weights) / by_prior
+    return {name: found[name] for name in LANDMARK_METRICS}

@@ -10,9 +10,11 @@ from rarefit.knowledge.snapshot import Snapshot
 from rarefit.metafeatures.shape import describe_size
 from rarefit.recommender.similarity import RankScale
 from rarefit.tables.dataset import Dataset
+from rarefit.tables.schema import Floats
 
 # A blend draws on several good candidates, so the second and third best count too.
 PLACE_WEIGHTS = np.array([0.6, 0.25, 0.15])
+METRICS = ("composite", "average_precision", "brier")
 SMALL_SHARE = 0.01  # of the budget: a cost below this hardly matters
 
 
@@ -23,9 +25,7 @@ def order_for_race(
     size = describe_size(dataset)
     distances = RankScale.of(snapshot, list(size)).distances(size)
     likeness = np.exp(-((distances / np.median(distances + 1e-9)) ** 2))
-    regrets = sum(
-        _scaled(snapshot, metric) for metric in ("composite", "average_precision", "brier")
-    )
+    regrets = np.sum([_scaled(snapshot, metric) for metric in METRICS], axis=0)
     place = {name: i for i, name in enumerate(snapshot.candidates)}
     costs, shape = fit_costs(snapshot), (min(len(dataset), 5_000), size["size.encoded_columns"])
 
@@ -47,9 +47,9 @@ def order_for_race(
     return [find_candidate(name) for name in order]
 
 
-def _scaled(snapshot: Snapshot, metric: str) -> np.ndarray:
+def _scaled(snapshot: Snapshot, metric: str) -> Floats:
     """Regrets in units of the dataset's own typical regret, so that no dataset shouts."""
     regrets = snapshot.regrets(metric)
     typical = np.median(regrets, axis=1, keepdims=True)
-    scaled: np.ndarray = regrets / (typical + typical.mean() + 1e-9)
-    return np.minimum(scaled, 2.0)
+    scaled: Floats = np.minimum(regrets / (typical + typical.mean() + 1e-9), 2.0)
+    return scaled

@@ -4,10 +4,10 @@ import numpy as np
 
 from rarefit.candidates.catalogue import Candidate
 from rarefit.knowledge.snapshot import Snapshot
+from rarefit.recommender.learned import NEIGHBOURHOOD
 from rarefit.recommender.ranking import Ranking
 from rarefit.recommender.similarity import Measures, RankScale, known_vectors
 
-NEIGHBOURHOOD = 15
 _SIZES = {
     "size.columns": "number of columns",
     "size.classes": "number of classes",

@@ -22,6 +22,11 @@ def known_vectors(snapshot: Snapshot, names: Sequence[str]) -> Floats:
     return np.array([as_vector(entry.meta_features, names) for entry in snapshot.entries])
 
 
+def with_known(snapshot: Snapshot, measures: Measures, names: Sequence[str]) -> Floats:
+    """The known datasets' measures and then these, with zero for what could not be measured."""
+    return np.nan_to_num(np.vstack([known_vectors(snapshot, names), as_vector(measures, names)]))
+
+
 @dataclass(frozen=True, eq=False)
 class RankScale:
     """Each measure as its rank among the known datasets, so that none dominates by its units."""

@@ -84,7 +84,6 @@ def _positions(columns: list[int]) -> Integers:
 
 
 def _scales(values: Floats, numbers: Integers, plain: bool) -> tuple[Floats, ...]:
-    ones, zeros = np.ones(len(numbers)), np.zeros(len(numbers))
     # Sorting puts NaN last, which gives every column's quartiles in one pass.
     ordered = np.sort(values[:: 1 + len(values) // STATISTICS_ROWS][:, numbers], axis=0)
     last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
@@ -92,7 +91,7 @@ def _scales(values: Floats, numbers: Integers, plain: bool) -> tuple[Floats, ...
         np.take_along_axis(ordered, np.outer(range(5), last) // 4, axis=0)
     )
     if plain:
-        return medians, ones, -medians, ones
+        return medians, np.ones_like(medians), -medians, np.ones_like(medians)
     spreads = np.where(high > low, high - low, (highest - lowest) / 8)
     spreads = np.where(spreads > 0, spreads, 1.0)
     squashed = np.arcsinh(np.nan_to_num((ordered - medians) / spreads))

@@ -20,7 +20,7 @@ FEWEST_ROWS = 1_000
 
 
 def class_shares(counts: Integers, rows: float) -> Floats:
-    """The share of each class to keep so that about `rows` remain, the commonest giving way first."""
+    """The share of each class to keep so that about `rows` remain; the commonest give way."""
     ordered = np.sort(counts)
     caps = (rows - np.cumsum(ordered) + ordered) / np.arange(len(counts), 0, -1)
     shares: Floats = np.minimum(1.0, max(caps.max(), 2 * FOLDS) / np.maximum(counts, 1))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rarefit.evaluation.calibrating import fit_calibration
 from rarefit.evaluation.folds import deal_folds
@@ -13,7 +14,9 @@ from rarefit.tables.dataset import Dataset
 from rarefit.tables.schema import Floats, Integers
 from rarefit.training.trials import Trial
 
-STEPS = 12
+STEPS = 3
+SEED_PICKS = 2.5
+LEAST_SEED = 0.5  # a member with less weight is not worth its time in serving
 NESTED_FOLDS = 5
 STIFFNESS = 10.0  # a mean of calibrated members needs little more calibration
 
@@ -36,18 +39,33 @@ class Blend:
 def choose_members(
     trials: Sequence[Trial], row_weights: Floats, most_members: int
 ) -> tuple[dict[Trial, float], float]:
-    """Caruana's greedy selection with replacement: each member's weight, and the log loss."""
-    likelihoods = np.array([trial.likelihoods for trial in trials], dtype=np.float32)
+    """Each member's weight, and the blend's log loss.
+
+    Caruana's greedy selection with replacement, started from the trials that the rows cannot tell
+    from the best: with few positives, picking among those would be fitting noise.
+    """
+    likelihoods = np.array([trial.likelihoods for trial in trials], dtype=np.float32) + 1e-12
     shares = (row_weights / row_weights.sum()).astype(np.float32)
-    picks, total = np.zeros(len(trials)), np.zeros_like(shares)
-    for step in range(1, STEPS + 1):
+    picks = SEED_PICKS * _plausibilities(-np.log(likelihoods), shares)
+    picks[np.argsort(-picks, kind="stable")[max(most_members - 1, 1) :]] = 0
+    picks[picks < LEAST_SEED] = 0
+    total = picks.astype(np.float32) @ likelihoods
+    for _ in range(STEPS):
         open_to = np.flatnonzero(picks if np.count_nonzero(picks) >= most_members else picks + 1)
-        losses = -np.log((total + likelihoods[open_to]) / step + 1e-12) @ shares
-        best = open_to[losses.argmin()]
+        best = open_to[(np.log(total + likelihoods[open_to]) @ shares).argmax()]
         picks[best] += 1
         total += likelihoods[best]
     order = np.argsort(-picks, kind="stable")[: np.count_nonzero(picks)]
-    return {trials[i]: float(picks[i] / STEPS) for i in order}, float(losses.min())
+    loss = float(-np.log(total / picks.sum()) @ shares)
+    return {trials[i]: float(picks[i] / picks.sum()) for i in order}, loss
+
+
+def _plausibilities(losses: NDArray[np.float32], shares: NDArray[np.float32]) -> Floats:
+    """One for the trial with the least loss, falling with each standard error behind it."""
+    behind = losses - losses[(losses @ shares).argmin()]
+    gaps = behind @ shares
+    error = np.median(np.sqrt((behind - gaps[:, None]) ** 2 @ shares**2))
+    return np.exp(-gaps / (1.5 * error + 1e-12), dtype=np.float64)
 
 
 def fit_blend(trials: Sequence[Trial], rows: Dataset, most_members: int, seen: Integers) -> Blend:

@@ -81,7 +81,8 @@ class Objective:
     def require_fit(self, n_classes: int) -> None:
         if self.cost_matrix and len(self.cost_matrix) != n_classes:
             raise InvalidInput(
-                f"The cost matrix has {len(self.cost_matrix)} rows, but there are {n_classes} classes."
+                f"The cost matrix has {len(self.cost_matrix)} rows, but there are "
+                f"{n_classes} classes."
             )
         if n_classes > 2 and (self.costs or self.kind in SHARES):
             raise InvalidInput(

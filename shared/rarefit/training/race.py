@@ -30,7 +30,7 @@ ENTRY_SLICE = 1 / 16  # of the budget
 ROW_GROWTH = 4
 MOST_DOUBLINGS = 3
 MOST_COMPARED_ROWS = 12_000  # past this, neighbours and kernels are slow to fit and to serve
-PATIENCE = 10  # newcomers in a row that do not help, after which the race ends early
+PATIENCE = 12  # newcomers in a row that do not help, after which the race ends early
 WORTHWHILE = 0.002  # the share of the log loss that counts as help
 RARE_TO_JUDGE = 12
 
@@ -67,7 +67,7 @@ class Race:
                 unhelpful = 0
             else:
                 unhelpful += len(self.leaderboard) - entered
-            if unhelpful >= PATIENCE:
+            if unhelpful >= PATIENCE and (len(self.leaderboard) >= 2 * PATIENCE or self._solved()):
                 break
         while self._grow():
             pass
@@ -80,6 +80,11 @@ class Race:
         self._enter(find_candidate(BASELINE), competing=False)
         while self._grow(rounds=False):
             pass
+
+    def _solved(self) -> bool:
+        return all(
+            self.leaderboard[m.recipe.candidate.id]["roc_auc"] > 0.9999 for m in self.members
+        )
 
     def _obstacle(self, candidate: Candidate) -> str | None:
         return candidate.obstacle(self.arena.width, len(self.arena.dataset.classes))
@@ -210,7 +215,7 @@ class Race:
         return Trial(recipe, scores, likelihoods, log_loss(y, probabilities, weights), seconds)
 
     def _far_behind(self, scores: Floats) -> bool:
-        """Whether, on the rows so far, it is clearly worse than the blend and adds nothing to it."""
+        """Whether, on the rows so far, a share of it would clearly make the blend worse."""
         y, weights = (
             self.arena.held_out.y[: len(scores)],
             self.arena.held_out.row_weights[: len(scores)],
