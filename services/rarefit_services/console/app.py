@@ -53,4 +53,9 @@ def elsewhere(_rest: str) -> Response:
     raise NotFound("There is no page at this address.")
 
 
-service = Service((entrance, console), start=remember_versions, guards_itself=True)
+service = Service(
+    (entrance, console),
+    preload=("rarefit.tables.loading", "rarefit.recommender.recommendation"),
+    start=remember_versions,
+    guards_itself=True,
+)

@@ -59,8 +59,9 @@ def threshold(name: str) -> Response:
 def save_threshold(name: str) -> Reply:
     stored = chosen_version(name)
     model, step = opened(stored), request.form.get("step", -1, int)
-    chosen = model.threshold_
-    thresholds = [] if chosen is None else Tradeoff.in_steps(model.held_out, chosen).thresholds
+    if (chosen := model.threshold_) is None:
+        raise InvalidInput("This version has no threshold to move.")
+    thresholds = Tradeoff.in_steps(model.held_out, chosen).thresholds
     if not 0 <= step < len(thresholds):
         raise InvalidInput("Choose a threshold with the slider.")
     # Always with an alias: without one, a version that passed the gate would start serving unasked.

@@ -52,8 +52,8 @@ def reliability(held_out: "HeldOut") -> Chart:
     n_bins = int(np.clip(variance[-1] // _VARIANCE_IN_A_BIN, 3, 10))
     edges = distinct[np.searchsorted(variance, variance[-1] * np.arange(1, n_bins) / n_bins)]
     bins = np.searchsorted(edges, scores)
-    sizes, said, seen = (np.bincount(bins, weights * each) for each in (1, scores, labels))
-    said, seen = (total[sizes > 0] / sizes[sizes > 0] for total in (said, seen))
+    sizes, *totals = (np.bincount(bins, weights * each) for each in (1, scores, labels))
+    said, seen = (total[sizes > 0] / sizes[sizes > 0] for total in totals)
     most = min(max(said.max(), seen.max()), 1)
     x = Axis.up_to("Probability given", most)
     return Chart(
