@@ -1,7 +1,6 @@
 """Blend a few trials, and estimate the blend without the flattery of having chosen it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,21 +18,6 @@ SEED_PICKS = 2.5
 LEAST_SEED = 0.5  # a member with less weight is not worth its time in serving
 NESTED_FOLDS = 5
 STIFFNESS = 10.0  # a mean of calibrated members needs little more calibration
-
-
-@dataclass(frozen=True)
-class Blend:
-    trials: tuple[Trial, ...]
-    weights: tuple[float, ...]
-    member_calibrations: tuple[Calibration, ...]
-    calibration: Calibration
-
-    def mixed(self) -> Floats:
-        members = zip(self.trials, self.weights, self.member_calibrations, strict=True)
-        mixed: Floats = np.sum(
-            [w * calibrate(trial.scores) for trial, w, calibrate in members], axis=0
-        )
-        return mixed
 
 
 def choose_members(
@@ -68,25 +52,31 @@ def _plausibilities(losses: NDArray[np.float32], shares: NDArray[np.float32]) ->
     return np.exp(-gaps / (1.5 * error + 1e-12), dtype=np.float64)
 
 
-def fit_blend(trials: Sequence[Trial], rows: Dataset, most_members: int, seen: Integers) -> Blend:
-    """Choose and calibrate by the labels of the `seen` held-out rows alone."""
-    weights = np.zeros(len(rows))
-    weights[seen] = rows.row_weights[seen]
-    members, _ = choose_members(trials, weights, most_members)
-    y, weights = rows.y[seen], weights[seen]
-    calibrations = tuple(fit_calibration(trial.scores[seen], y, weights) for trial in members)
-    blend = Blend(tuple(members), tuple(members.values()), calibrations, calibrations[0])
-    calibration = fit_calibration(blend.mixed()[seen], y, weights, stiffness=STIFFNESS)
-    return replace(blend, calibration=calibration)
+def calibrate_blend(members: Mapping[Trial, float], rows: Dataset) -> Calibration:
+    return _calibration(_mixed(members, np.arange(len(rows))), rows)
 
 
 def hold_out_fairly(
     trials: Sequence[Trial], rows: Dataset, most_members: int, seed: int
 ) -> HeldOut:
-    """Each row's probabilities under a blend that was chosen and calibrated without it."""
-    probabilities = np.empty((len(rows), len(rows.classes)))
+    """Each row's probabilities under a blend that was chosen without it.
+
+    Calibration is not repeated for each fold. It keeps the order of the rows, so it cannot flatter
+    a ranking, whereas a fold left out of it would have its errors ranked above the other folds'.
+    """
+    mixed = np.empty((len(rows), len(rows.classes)))
     for fold in deal_folds(rows, NESTED_FOLDS, seed):
-        if len(fold.test) and len(fold.train):
-            blend = fit_blend(trials, rows, most_members, fold.train)
-            probabilities[fold.test] = blend.calibration(blend.mixed()[fold.test])
-    return HeldOut(probabilities, rows.y, rows.row_weights, rows.entities)
+        weights = rows.row_weights.copy()
+        weights[fold.test] *= 0 if len(fold.train) else 1
+        mixed[fold.test] = _mixed(choose_members(trials, weights, most_members)[0], fold.test)
+    return HeldOut(_calibration(mixed, rows)(mixed), rows.y, rows.row_weights, rows.entities)
+
+
+def _mixed(members: Mapping[Trial, float], rows: Integers) -> Floats:
+    parts = [weight * trial.calibration(trial.scores[rows]) for trial, weight in members.items()]
+    mixed: Floats = np.sum(parts, axis=0)
+    return mixed
+
+
+def _calibration(mixed: Floats, rows: Dataset) -> Calibration:
+    return fit_calibration(mixed, rows.y, rows.row_weights, stiffness=STIFFNESS)

@@ -1,7 +1,7 @@
 """From a dataset to a finished model: race, blend, refit, export, decide, report."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -17,14 +17,13 @@ from rarefit.knowledge.costs import fit_costs
 from rarefit.knowledge.snapshot import Snapshot
 from rarefit.progress import Progress, unreported
 from rarefit.recommender.portfolio import order_for_race
-from rarefit.scoring.calibration import Calibration
 from rarefit.scoring.decision import Decision
 from rarefit.scoring.model import Member, Model
 from rarefit.tables.dataset import Dataset
 from rarefit.tables.encoder import Encoder
 from rarefit.tables.encoder_fitting import fit_encoder
 from rarefit.training.arena import Arena, Part
-from rarefit.training.blending import Blend, fit_blend, hold_out_fairly
+from rarefit.training.blending import calibrate_blend, hold_out_fairly
 from rarefit.training.clock import Clock
 from rarefit.training.deciding import redecide
 from rarefit.training.importance import column_importance, reference_rows
@@ -66,15 +65,14 @@ def train(
             race.run(_lineup(arena, snapshot, among, options.budget))
         progress(0.9, "Fitting the winners on all rows")
         rows = arena.held_out
-        blend = fit_blend(race.trials, rows, options.max_members, np.arange(len(rows)))
-        encoder, members = _refit(blend, arena, options.seed, pool)
+        encoder, members = _refit(race.members, arena, options.seed, pool)
         model = Model(
             schema=dataset.schema,
             encoder=encoder,
             classes=dataset.classes,
             roles=dataset.roles,
             members=members,
-            calibration=blend.calibration,
+            calibration=calibrate_blend(race.members, rows),
             decision=Decision(threshold=0.5),
             held_out=hold_out_fairly(race.trials, rows, options.max_members, options.seed),
             reference=reference_rows(arena.dataset),
@@ -100,14 +98,14 @@ def _lineup(
 
 
 def _refit(
-    blend: Blend, arena: Arena, seed: int, pool: Executor
+    members: Mapping[Trial, float], arena: Arena, seed: int, pool: Executor
 ) -> tuple[Encoder, tuple[Member, ...]]:
     """Fit the members on every row, and check that what is stored scores as they do."""
     encoder, matrix = fit_encoder(arena.dataset)
     part = Part(matrix, arena.dataset.y, arena.dataset.weights, arena.tickets)
     checked = encoder.transform(arena.dataset.values[:: 1 + len(matrix) // CHECKED_ROWS])
 
-    def member(trial: Trial, weight: float, calibration: Calibration) -> Member:
+    def member(trial: Trial, weight: float) -> Member:
         name = trial.recipe.candidate.id
         try:
             estimator = trial.recipe.fit(part, arena.shares(trial.recipe.rows), seed)
@@ -119,6 +117,6 @@ def _refit(
         gap = np.abs(scorer(checked) - class_scores(estimator, checked)).max()
         if not gap <= TOLERANCE:
             raise RuntimeError(f"The stored scorer of {name} is {gap:g} from the fitted pipeline.")
-        return Member(name, weight, calibration, scorer)
+        return Member(name, weight, trial.calibration, scorer)
 
-    return encoder, tuple(pool.map(member, blend.trials, blend.weights, blend.member_calibrations))
+    return encoder, tuple(pool.map(member, members, members.values()))

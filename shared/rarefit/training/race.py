@@ -212,7 +212,8 @@ class Race:
         calibration = fit_calibration(scores, y, weights)
         probabilities = calibration(scores)
         likelihoods = probabilities[np.arange(len(y)), y]
-        return Trial(recipe, scores, likelihoods, log_loss(y, probabilities, weights), seconds)
+        loss = log_loss(y, probabilities, weights)
+        return Trial(recipe, scores, calibration, likelihoods, loss, seconds)
 
     def _far_behind(self, scores: Floats) -> bool:
         """Whether, on the rows so far, a share of it would clearly make the blend worse."""

@@ -11,6 +11,7 @@ from rarefit.candidates.catalogue import Candidate
 from rarefit.candidates.fitting import fit_classifier, trusting_own_input
 from rarefit.candidates.presets import NO_RESAMPLER
 from rarefit.candidates.resampling import resample
+from rarefit.scoring.calibration import Calibration
 from rarefit.tables.schema import Floats
 from rarefit.training.arena import Part
 
@@ -63,6 +64,7 @@ class Trial:
 
     recipe: Recipe
     scores: Floats  # for the arena's held-out rows
+    calibration: Calibration
     likelihoods: Floats  # each held-out row's calibrated probability of its own label
     loss: float
     fit_seconds: float  # for one fold
