@@ -3,7 +3,6 @@
 from typing import Any, cast
 
 from prefect import Flow, serve
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
 from prefect.schedules import Cron
 from prefect.settings import get_current_settings
@@ -22,8 +21,6 @@ FLOWS: tuple[Flow[..., Any], ...] = (
     retrain_model,
     score_batch,
 )
-# Each of these does all that is waiting, so a run that finds another at work has nothing to add.
-ONE_AT_A_TIME = (rebuild_knowledge_base, check_models)
 
 
 def serve_deployments() -> None:
@@ -39,7 +36,7 @@ def serve_deployments() -> None:
 
 def deployments(settings: FlowSettings) -> list[RunnerDeployment]:
     names = [each.name for each in FLOWS]
-    for schedule in settings.schedules:
+    for schedule in settings.schedules or ():
         if schedule.flow not in names:
             raise InvalidInput(
                 f"RAREFIT_SCHEDULES names the flow {schedule.flow!r}. There are {', '.join(names)}."
@@ -48,12 +45,10 @@ def deployments(settings: FlowSettings) -> list[RunnerDeployment]:
 
 
 def _deployment(flow: Flow[..., Any], schedules: list[Schedule]) -> RunnerDeployment:
-    alone = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
     try:
         made = flow.to_deployment(
             "rarefit",
             schedules=[Cron(s.cron, s.timezone, parameters=s.parameters) for s in schedules],
-            concurrency_limit=alone if flow in ONE_AT_A_TIME else None,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
     except ValueError as error:

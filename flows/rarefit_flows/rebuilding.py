@@ -1,6 +1,8 @@
 """Learn the datasets that wait, here or on a Dask cluster, and publish a snapshot."""
 
-from collections.abc import Sequence
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from prefect import flow, task
@@ -27,11 +29,12 @@ def rebuild_knowledge_base(
         from_shipped: Start again from the shipped snapshot.
         force: Publish even if left-out regret is worse.
     """
-    outcomes = _learn_all(plan(candidates or [], from_shipped))
-    failures = {name: it for name, it in outcomes.items() if isinstance(it, Exception)}
-    entries = [it for it in outcomes.values() if not isinstance(it, Exception)]
-    publication = publish(entries, from_shipped, force)
+    with _our_turn():
+        outcomes = _learn_all(plan(candidates or [], from_shipped))
+        entries = [it for it in outcomes.values() if not isinstance(it, Exception)]
+        publication = publish(entries, from_shipped, force)
     _summarise(publication, outcomes)
+    failures = {name: it for name, it in outcomes.items() if isinstance(it, Exception)}
     # A dataset that cannot be learned is the user's to mend; anything else is an operator's.
     if broken := [name for name, error in failures.items() if not isinstance(error, InvalidInput)]:
         raise JobFailed(f"Could not learn {', '.join(broken)}. The next rebuild tries again.")
@@ -60,6 +63,20 @@ def publish(entries: list[Json], from_shipped: bool, force: bool) -> Publication
         )
 
 
+@contextmanager
+def _our_turn() -> Iterator[None]:
+    """Two rebuilds at once would learn the same datasets.
+
+    This lock ends with its process. Prefect's own limit stays taken for ever if the server
+    restarts during a run.
+    """
+    with System() as system:
+        system.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (system.home / "rebuild.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
 def _learn_all(planned: rebuilding.Plan) -> dict[str, Json | Exception]:
     """Each dataset's entry, or the error that its last try met."""
     runner, n_jobs = _runner(FlowSettings().dask_address)
@@ -83,7 +100,7 @@ def _runner(dask_address: str | None) -> tuple[TaskRunner[Any], int | None]:
     if dask_address is None:
         return ThreadPoolTaskRunner(max_workers=1), None
 
-    from prefect_dask import DaskTaskRunner
+    from prefect_dask.task_runners import DaskTaskRunner
 
     return DaskTaskRunner(address=dask_address), 1
 

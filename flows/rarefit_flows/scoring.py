@@ -1,5 +1,7 @@
 """Score a file of any size with a registered version."""
 
+from os.path import realpath
+
 from prefect import flow, task
 
 from rarefit.errors import InvalidInput
@@ -25,7 +27,7 @@ def score_batch(
         keep: Columns to copy into the output, such as an identifier.
         reasons: How many reasons to give for each row.
     """
-    if output == source:
+    if realpath(output) == realpath(source):
         raise InvalidInput(f"The output would replace the table, {source}. Name another file.")
     return score(model, source, output, keep or [], reasons)
 
@@ -39,4 +41,4 @@ def score(model: str, source: str, output: str, keep: list[str], reasons: int) -
         delivered(output) as path,
         replacing(path) as file,
     ):
-        return dict(score_file(system, name, which, table, file, keep=keep, reasons=reasons))
+        return score_file(system, name, which, table, file, keep=keep, reasons=reasons)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, Json
+from pydantic import BaseModel, ConfigDict, Json
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -24,7 +24,7 @@ class FlowSettings(BaseSettings):
     rebuild_cron: str = "0 3 * * *"
     monitoring_cron: str = "30 */6 * * *"
     # More, for any flow. Left for pydantic to parse, so that bad JSON is an error like the others.
-    schedules: Annotated[Json[list[Schedule]], NoDecode] = Field(default="[]")
+    schedules: Annotated[Json[list[Schedule]] | None, NoDecode] = None
 
     def schedules_of(self, flow: str) -> list[Schedule]:
         standing = {
@@ -33,4 +33,4 @@ class FlowSettings(BaseSettings):
         }
         cron = standing.get(flow, "off")
         own = [] if cron == "off" else [Schedule(flow=flow, cron=cron)]
-        return own + [each for each in self.schedules if each.flow == flow]
+        return own + [each for each in self.schedules or () if each.flow == flow]
