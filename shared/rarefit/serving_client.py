@@ -51,7 +51,7 @@ class ServingClient(Transport):
             params={"version": version, "reasons": reasons},
             headers={
                 "Content-Type": "application/json",
-                "X-Routing-Key": key and str(key).encode(),
+                "X-Routing-Key": None if key is None else str(key).encode(),
             },
         )
 

@@ -66,5 +66,6 @@ def _samples(body: MonitoringBody) -> Iterator[tuple[str, list[str], float | Non
     yield "brier", [], performance["brier"]
     yield "score_distance", [], drift["score_distance"]
     for column in drift["columns"][:MOST_COLUMNS]:
-        for figure in ("distance", "missing_rate", "unseen_rate"):
-            yield f"column_{figure}", [column["column"]], column[figure]
+        yield "column_distance", [column["column"]], column["distance"]
+        yield "column_missing_rate", [column["column"]], column["missing_rate"]
+        yield "column_unseen_rate", [column["column"]], column["unseen_rate"]

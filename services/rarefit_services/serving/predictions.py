@@ -64,7 +64,7 @@ class ScoringUpload(BaseModel):
     log: bool = Field(False, description="Log the predictions, and give their ids.")
 
 
-_NO_QUERY = PredictionQuery()
+_NO_QUERY = PredictionQuery(reasons=0)
 
 
 @routes.post("/<name>/predict")

@@ -89,7 +89,8 @@ def read_rows(asked: Inference, binary: bytes, schema: Schema, limits: Limits) -
     rows = asked.inputs[0].shape[0]
     check_rows(rows, limits)
     require_distinct([tensor.name for tensor in asked.inputs])
-    columns, start = {}, 0
+    columns: dict[str, list[Any]] = {}
+    start = 0
     for tensor in asked.inputs:
         size = tensor.parameters.binary_data_size if tensor.parameters else None
         end = start + (size or 0)

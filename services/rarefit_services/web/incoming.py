@@ -94,10 +94,12 @@ def parse_json(body: bytes, limits: Limits) -> Any:
 
 def _nests_deeper(body: bytes, depth: int) -> bool:
     """Works on whole byte strings: walking the parsed value would cost more than parsing it."""
-    if body.count(b"[") + body.count(b"{") <= depth:
+    if b"\\" in body:
+        body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = body.translate(_SQUARE, _NOT_STRUCTURE)
+    if marks.count(b"[") <= depth:
         return False
-    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = unescaped.translate(_SQUARE, _NOT_STRUCTURE).replace(b'""', b"")
+    marks = marks.replace(b'""', b"")
     brackets = b"".join(marks.split(b'"')[::2])
     for _ in range(depth):
         brackets = brackets.replace(b"[]", b"")  # peels off the innermost level

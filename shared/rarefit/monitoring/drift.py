@@ -24,6 +24,7 @@ FEWEST_PREDICTIONS = 100
 COLUMN_DISTANCE = 0.2  # a normal column that moves by a quarter of its deviation
 # Held-out scores come from models fitted on part of the rows, so they never match exactly.
 SCORE_DISTANCE = 0.35
+LEAST_ALERT_RATIO = 1.15
 
 
 def find_drift(
@@ -56,10 +57,22 @@ def find_drift(
 
     share = tally.predicted[-1] / rows
     is_sure = surprise(share, rows, np.array(expected), held_out) > critical_surprise()
-    if rows >= FEWEST_PREDICTIONS and is_sure and is_notably_other(share, expected):
+    if rows >= FEWEST_PREDICTIONS and is_sure and _alerts_matter(profile, share, expected):
         message = f"The alert rate is {share:.2%}, against {expected:.2%} on held-out rows."
         alarms.append(Alarm(kind="alert_rate", column=None, message=message))
     return drift, alarms
+
+
+def _alerts_matter(profile: Profile, share: float, expected: float) -> bool:
+    """Where most alerts are false, even twice as many positives add only a few."""
+    if not is_notably_other(share, expected, LEAST_ALERT_RATIO):
+        return False
+    held_out = np.array(profile.confusion)
+    positives, others = held_out[-1].sum(), held_out[:-1].sum()
+    caught, false_alarms = held_out[-1, -1] / positives, held_out[:-1, -1].sum() / others
+    implied = np.clip((share - false_alarms) / max(caught - false_alarms, 1e-9), 0, 1)
+    prevalence = positives / (positives + others)
+    return is_notably_other(share, expected) or is_notably_other(implied, prevalence)
 
 
 def _compare_columns(

@@ -1,6 +1,7 @@
 """How well a version does by its outcomes, and whether that is worse than training promised."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -28,8 +29,9 @@ def outcome_weights(tally: Tally) -> Floats:
         if own_rows and other_rows:
             own, others = own_known / own_rows, (known.sum() - own_known) / other_rows
             if surprise(own, own_rows, others, other_rows) > _UNEVEN_SURPRISE:
-                unknowable = np.where(predicted > 0, np.nan, 1.0)
-                return np.divide(predicted, known, out=unknowable, where=known > 0)
+                weights = np.where(predicted > 0, np.nan, 1.0)
+                np.divide(predicted, known, out=weights, where=known > 0)
+                return weights
     return np.ones(tally.n_classes)
 
 
@@ -44,7 +46,11 @@ def measure_performance(
     live_draws, held_out_draws = _draws(tally.confusion, 0) * weights, _draws(held_out, 1)
     alarms = []
 
-    def rate(name: str, metric: Callable[[Floats], Floats], is_known: bool) -> Rate:
+    def rate(
+        name: Literal["precision", "recall", "prevalence"],
+        metric: Callable[[Floats], Floats],
+        is_known: bool,
+    ) -> Rate:
         expected = float(metric(held_out))
         if not is_known:
             return Rate(value=None, low=None, high=None, expected=expected)
@@ -57,7 +63,7 @@ def measure_performance(
             is_notable = value < (1 - NOTABLE_DROP) * expected
         if is_sure and is_notable and tally.outcomes >= FEWEST_OUTCOMES:
             message = f"The {name} is {value:.2%}, against {expected:.2%} on held-out rows."
-            alarms.append(Alarm(kind=name, column=None, message=message))  # type: ignore[typeddict-item]
+            alarms.append(Alarm(kind=name, column=None, message=message))
         low, high = np.quantile(drawn, [0.05, 0.95]).tolist()
         return Rate(value=value, low=min(low, value), high=max(high, value), expected=expected)
 

@@ -53,7 +53,8 @@ class Profile:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"columns": [ColumnProfile(**each) for each in stored["columns"]]})
+        columns = [ColumnProfile(**each) for each in stored["columns"]]
+        return replace(cls(**stored), columns=columns)
 
 
 def score_bins(probabilities: Floats) -> Integers:

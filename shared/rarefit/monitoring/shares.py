@@ -42,10 +42,10 @@ def critical_surprise(tests: int = 1) -> float:
     return -NormalDist().inv_cdf(FALSE_ALARMS / (2 * max(tests, 1)))
 
 
-def is_notably_other(share: float, expected: float) -> bool:
+def is_notably_other(share: float, expected: float, ratio: float = _NOTABLE_RATIO) -> bool:
     """Whether the odds differ by enough to matter. For a rare class, a small gap can be large."""
     odds, expected_odds = share * (1 - expected), expected * (1 - share)
-    return max(odds, expected_odds) > _NOTABLE_RATIO * min(odds, expected_odds)
+    return max(odds, expected_odds) > ratio * min(odds, expected_odds)
 
 
 def _divergence(share: Floats, pooled: Floats) -> Floats:

@@ -60,11 +60,11 @@ class Tally:
 
     @property
     def predictions(self) -> int:
-        return round(self.predicted.sum())
+        return round(float(self.predicted.sum()))
 
     @property
     def outcomes(self) -> int:
-        return round(self.confusion.sum())
+        return round(float(self.confusion.sum()))
 
     def add_predictions(self, records: Records) -> None:
         probabilities = records["probabilities"].astype(np.float64)

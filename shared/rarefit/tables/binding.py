@@ -1,7 +1,9 @@
 """Bind new rows to a model's schema. pyarrow and pandas are imported only by what needs them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +49,13 @@ def bind_rows(schema: Schema, rows: Sequence[Mapping[str, Any]]) -> Bound:
     return Bound(values, warnings)
 
 
-def _in_order(schema: Schema, rows: Sequence[Mapping[str, Any]]) -> list[list[Any]]:
+def _in_order(schema: Schema, rows: Sequence[Mapping[str, Any]]) -> list[Sequence[Any]]:
     """Each row's cells in the order of the schema."""
     keys = names = schema.names
-    ordered = []
+    if len(names) > 1:  # of one name, itemgetter gives no tuple
+        with suppress(LookupError, TypeError):
+            return list(map(itemgetter(*names), rows))
+    ordered: list[Sequence[Any]] = []
     for number, row in enumerate(rows, start=1):
         try:
             ordered.append([row[key] for key in keys])
@@ -73,6 +78,9 @@ def _keys_in(row: object, names: list[str], number: int) -> list[str]:
 def _meanings(column: Column, cells: Sequence[Any]) -> list[float]:
     meaning, values = MEANINGS[column.kind], []
     levels = column.vocabulary.exact
+    if levels:
+        with suppress(KeyError, TypeError):  # as a rule, every cell is a level as it is spelled
+            return [levels[cell] for cell in cells]
     for cell in cells:
         try:
             if type(cell) is not str:

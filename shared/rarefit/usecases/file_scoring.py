@@ -15,6 +15,7 @@ from rarefit.tables.binding import bind_file
 from rarefit.tables.schema import Floats, Integers
 from rarefit.tables.spellings import listed, text_of
 from rarefit.tables.writing import csv_text
+from rarefit.usecases.monitoring import forget_old_predictions
 from rarefit.usecases.predicting import check_reasons, shown_probability
 from rarefit.usecases.prediction_log import PredictionLog
 from rarefit.usecases.routing import Routes
@@ -66,6 +67,8 @@ def score_file(
         after = _reason_columns(model, bound.values, reasons)
         output.write(header + _lines(model, before, probabilities, predicted, after))
         header = b""  # held until now, so that a file that cannot be read gives no output
+    if log:  # no server may ever run here to do it
+        forget_old_predictions(system)
     return ScoredFile(model=name, version=served.number, rows=rows, warnings=warnings)
 
 

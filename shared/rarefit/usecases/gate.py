@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -108,7 +108,9 @@ def run_gate(system: System, asked: Json, progress: Progress) -> Commit:
             promoted = verdict.passed and system.registry.resolve(name).number == verdict.against
             if promoted:
                 system.registry.set_alias(name, PRODUCTION, number, reason="passed the gate")
-        return GateBody(model=name, version=number, promoted=promoted, **asdict(verdict))  # type: ignore[typeddict-item]
+        return cast(
+            GateBody, {"model": name, "version": number, "promoted": promoted} | asdict(verdict)
+        )
 
     return commit
 

@@ -77,8 +77,9 @@ def delete_version(system: System, name: str, version: int) -> Deleted:
 
 def delete_model(system: System, name: str) -> Deleted:
     fingerprints = system.profiles.blobs(name)
-    system.registry.delete_model(name)
+    # First, so that a later model of this name can never inherit the choice to keep rows.
     system.predictions.forget_model(name)
+    system.registry.delete_model(name)
     system.blobs.release(fingerprints)
     return Deleted(deleted=name)
 

@@ -15,6 +15,7 @@ from rarefit.tables.binding import Bound, bind_file, bind_rows
 from rarefit.tables.limits import past_limit
 from rarefit.tables.names import find_columns
 from rarefit.tables.schema import Floats, Integers, Schema
+from rarefit.usecases.monitoring import forget_old_predictions
 from rarefit.usecases.prediction_log import PredictionLog, Shadowing
 from rarefit.usecases.routing import Route, Routes, Served, Which
 
@@ -88,7 +89,7 @@ def answer(
         ids = log.add(
             *(served, bound, probabilities, predicted),
             keeps_rows=route.keeps_rows,
-            shadowing=shadow and Shadowing(shadow, given.bind),
+            shadowing=Shadowing(shadow, given.bind) if shadow else None,
         )
     return Answer(served, ids, probabilities, predicted, why, [*route.warnings, *bound.warnings])
 
@@ -137,6 +138,7 @@ def predict_file(
     route, log = Routes(system).find(name, which), PredictionLog(system)
     found = answer(route, GivenFile(content, system.settings), log, reasons=reasons)
     log.flush()
+    forget_old_predictions(system)
     return predictions_body(found)
 
 

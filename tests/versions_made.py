@@ -1,0 +1,55 @@
+"""Versions registered straight from small tables, and traffic for them."""
+
+from dataclasses import replace
+
+import orjson
+
+from rarefit.knowledge.snapshot import shipped_snapshot
+from rarefit.training.options import TrainingOptions
+from rarefit.training.pipeline import train
+from rarefit.usecases.predicting import GivenRows, answer, predictions_body
+from rarefit.usecases.prediction_log import PredictionLog
+from rarefit.usecases.registering import prepare_version
+from rarefit.usecases.routing import Routes
+from tests.tables_made import as_dataset
+
+RIDGE = "none+LogisticRegression:ridge"
+
+
+def fit(table, candidate=RIDGE, roles=None, **options):
+    """A model and its dataset. The table's last column is the label."""
+    dataset = as_dataset(table, **roles or {})
+    options = TrainingOptions(n_jobs=1, **options)
+    return train(dataset, options, snapshot=shipped_snapshot(), only=candidate), dataset
+
+
+def register(system, name, fitted, **asked):
+    model, dataset = fitted
+    return prepare_version(system, name, model, training=dataset, **asked)()
+
+
+def skewed(fitted, by):
+    """The same model with other odds, so that a probability tells which version gave it."""
+    model, dataset = fitted
+    *others, last = model.calibration.intercepts
+    calibration = replace(model.calibration, intercepts=(*others, last + by))
+    return replace(model, calibration=calibration), dataset
+
+
+def rows_of(table):
+    return orjson.loads(table.to_json(orient="records", date_format="iso"))
+
+
+def send(system, name, table, which=None):
+    """Score the rows as a worker would, log them, and give the predictions."""
+    log = PredictionLog(system)
+    found = answer(
+        Routes(system).find(name, which), GivenRows(rows_of(table), system.settings), log
+    )
+    log.flush()
+    return predictions_body(found)["predictions"]
+
+
+def outcomes_of(predictions, labels, **more):
+    pairs = zip(predictions, labels, strict=True)
+    return [{"id": each["id"], "label": label, **more} for each, label in pairs]
