@@ -2,6 +2,8 @@
 
 import csv
 import io
+import queue
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -110,6 +112,10 @@ def _parse(text: Text, layout: _Layout, block_size: int) -> Iterator[pa.Table]:
         yield nothing
         return
     stream = pa.input_stream(text.file.open_natively(), "gzip" if text.gzipped else None)
+    # One of pyarrow's threads lets go of the handler last. If Python is exiting by then, the
+    # process aborts, so that moment is waited for.
+    released: queue.SimpleQueue[object] = queue.SimpleQueue()
+    _watch = weakref.ref(skip_if_empty, released.put)
     try:
         if text.file.whole:
             yield pyarrow.csv.read_csv(stream, **options)
@@ -126,6 +132,10 @@ def _parse(text: Text, layout: _Layout, block_size: int) -> Iterator[pa.Table]:
                 f"{block_size:,} bytes. Close the quote, or shorten the row."
             ) from None
         raise
+    finally:
+        del options, skip_if_empty
+        with suppress(queue.Empty):
+            released.get(timeout=2)
 
 
 def _misfit(text: Text, row: Any) -> InvalidInput:
