@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -88,6 +89,11 @@ def main(arguments: list[str] | None = None) -> None:
 def _message_for(error: Exception) -> str | None:
     if isinstance(error, RarefitError):
         return str(error)
+    if isinstance(error, OSError) and not error.errno and re.search("libg?omp", str(error)):
+        return (
+            "LightGBM needs the OpenMP runtime. Install it with `apt-get install libgomp1`, "
+            "`dnf install libgomp` or `brew install libomp`."
+        )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
 
