@@ -1,12 +1,9 @@
-"""How long recommend, train and predict take, from Python and from the command line.
+"""How long recommend, train and predict take, in Python.
 
 python -m benchmarks.speed CORPUS
 """
 
-import os
-import subprocess
 import sys
-import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
@@ -17,8 +14,6 @@ from pymfe.mfe import MFE
 import rarefit
 from benchmarks.measuring import best_seconds, made_up, peak_memory, print_table
 from rarefit.metafeatures.pymfe_measures import GROUPS, SUMMARIES
-
-LIBRARIES = "import pandas, pyarrow.csv, sklearn.ensemble, imblearn, lightgbm, sqlalchemy, typer"
 
 
 def papers_extraction(table, y):
@@ -72,37 +67,8 @@ def in_python():
         }
 
 
-def from_the_shell(folder):
-    table, y = made_up(5_000, 20, 0.05)
-    table.assign(y=y).to_csv(folder / "table.csv", index=False)
-    command = str(Path(sys.executable).with_name("rarefit"))
-    commands = {
-        "importing the libraries": [sys.executable, "-c", LIBRARIES],
-        **{
-            f"rarefit {line}": [command, *line.split()]
-            for line in (
-                "--help",
-                "recommend table.csv --target y",
-                "train table.csv --target y --name m --budget 10",
-                "predict m table.csv",
-            )
-        },
-    }
-    environment = os.environ | {"RAREFIT_HOME": str(folder / "home")}
-    for name, words in commands.items():
-        run = partial(
-            subprocess.run, words, cwd=folder, env=environment, check=True, capture_output=True
-        )
-        yield {
-            "Cold, on 5,000 x 20": name,
-            "Seconds": best_seconds(run, 1 if "train" in words else 3),
-        }
-
-
 def main(corpus):
     print_table(list(in_python()))
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(list(from_the_shell(Path(folder))))
     print_table(list(against_pymfe(Path(corpus))))
 
 

@@ -1,4 +1,4 @@
-"""Run rarefit on some splits, on one core, with each task's family left out of the knowledge base."""
+"""Run rarefit on some splits, on one core, each task's family left out of the knowledge base."""
 
 import json
 import os
@@ -48,7 +48,7 @@ def raced(system, folder, table, y, test, snapshot):
 
 
 def papers(system, folder, table, y, test, snapshot):
-    """The paper's recommended pipeline, given out-of-fold scores for a threshold as the peers are."""
+    """The paper's recommended pipeline, with out-of-fold scores for a threshold, like a peer."""
     started = time.perf_counter()
     dataset = make_dataset(table, y, positive=1)
     for name in recommend_for(dataset, snapshot, RecommendOptions(method="paper")).ranking:

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate as plain_cross_validate
+from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.model_selection import cross_validate as plain_cross_validate
 from sklearn.naive_bayes import GaussianNB
 
 from rarefit.evaluation.cache import Cache

@@ -23,7 +23,8 @@ def trained(dataset, only=None, among=None, test=None, **options):
 
 @pytest.fixture(scope="module")
 def model():
-    return trained(as_dataset(payments(rows=1000, rare=100)), n_jobs=2)
+    among = [LINEAR, "none+LGBMClassifier:shallow", "none+SVC", "SMOTE+XGBClassifier"]
+    return trained(as_dataset(payments(rows=1000, rare=100)), among=among, budget=300, n_jobs=2)
 
 
 def test_the_estimate_holds_on_new_rows(model):

@@ -26,6 +26,8 @@ FROM_THE_GRID = (
     "none+SVC",
     "none+RandomForestClassifier",
     "none+ExtraTreesClassifier",
+    "SVMSMOTE+ExtraTreesClassifier",
+    "TomekLinks+LGBMClassifier",
 )
 
 

@@ -80,13 +80,20 @@ class Learner:
             imbalance_ratio=dataset.summary()["imbalance_ratio"],
             fitted_rows=len(sample) * (PROTOCOL.folds - 1) // PROTOCOL.folds,
             # Of the sample, so that the measures describe the rows that earned the scores.
-            meta_features=extraction.extract(sample),
+            meta_features=self._measure(sample),
             scores={result.id: _scores(result) for result in results if result.metrics},
             failures={result.id: result.error for result in results if result.error},
         )
         if not any(result.stopped for result in results):
             self.cache.write(orjson.dumps(entry.to_json()), *key)
         return entry
+
+    def _measure(self, sample: Dataset) -> extraction.MetaFeatures:
+        key = "meta-features", extraction.VERSION, sample.digest
+        if not (stored := self.cache.read(*key)):
+            self.cache.write(stored := orjson.dumps(extraction.extract(sample)), *key)
+        measures: extraction.MetaFeatures = orjson.loads(stored)
+        return measures
 
 
 def _scores(result: engine.Result) -> dict[str, float]:

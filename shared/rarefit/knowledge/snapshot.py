@@ -63,11 +63,17 @@ class Snapshot:
 
     def table(self, measure: str) -> Floats:
         """Datasets by candidates, NaN where a candidate has no score."""
-        rows = [
-            [entry.scores.get(name, {}).get(measure, np.nan) for name in self.candidates]
-            for entry in self.entries
-        ]
-        return np.array(rows, dtype=np.float64)
+        if measure not in self._tables:
+            rows = [
+                [entry.scores.get(name, {}).get(measure, np.nan) for name in self.candidates]
+                for entry in self.entries
+            ]
+            self._tables[measure] = np.array(rows, dtype=np.float64)
+        return self._tables[measure].copy()
+
+    @cached_property
+    def _tables(self) -> dict[str, Floats]:
+        return {}
 
     def regrets(self, measure: str) -> Floats:
         """How far each candidate fell short of the best. A failure counts as the worst score."""
