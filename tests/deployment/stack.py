@@ -222,7 +222,7 @@ class Stack:
     def holding_up(self, table):
         """Make writers of a table wait. The function given waits for one, and gives its pid."""
         with self.connect() as holder, holder.cursor() as cursor:
-            cursor.execute(f"LOCK TABLE {table} IN EXCLUSIVE MODE")
+            cursor.execute(f"LOCK TABLE {table} IN SHARE MODE")
 
             def has_waiter():
                 waiters = "SELECT pid FROM pg_locks WHERE relation = %s::regclass AND NOT granted"
