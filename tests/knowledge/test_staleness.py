@@ -24,7 +24,7 @@ def probe():
     entry = learn(as_dataset(table), shipped_candidates(), name="probe")
     return {
         "snapshot": shipped_snapshot().id,
-        "meta_features": entry.meta_features,
+        "meta_features": {name: value or 0 for name, value in entry.meta_features.items()},
         "brier": {name: scores["brier"] for name, scores in entry.scores.items()},
         "composite": {name: scores["composite"] for name, scores in entry.scores.items()},
     }

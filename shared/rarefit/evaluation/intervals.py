@@ -11,6 +11,23 @@ from rarefit.tables.schema import Floats, Integers
 
 WORK = 1_200_000  # rows times classes times resamples
 FEWEST_RESAMPLES, MOST_RESAMPLES = 24, 300
+# The held-out rows' own error, and that of new rows a third as many, add up to twice the first.
+INTERVAL_ERRORS = 1.645 * 2
+_LOWEST = {"kappa": -1.0, "mcc": -1.0, "composite": -0.2}
+
+
+def interval(metric: str, estimate: float, error: float) -> list[float]:
+    """Where the score on new rows should fall, nine times in ten.
+
+    It is symmetric in log odds, so a nearly perfect score has more room to fall than to rise.
+    """
+    lowest = _LOWEST.get(metric, 0.0)
+    span = 1 - lowest
+    error = min(error / span, 0.25)
+    share = float(np.clip((estimate - lowest) / span, error, 1 - error))
+    reach = INTERVAL_ERRORS * error / (share * (1 - share))
+    low, high = lowest + span / (1 + (1 / share - 1) * np.exp([reach, -reach]))
+    return [min(float(low), estimate), max(float(high), estimate)]
 
 
 def sampling_errors(

@@ -15,7 +15,7 @@ from rarefit.tables.schema import Floats
 # A blend draws on several good candidates, so the second and third best count too.
 PLACE_WEIGHTS = np.array([0.6, 0.25, 0.15])
 METRICS = ("composite", "average_precision", "brier")
-SMALL_SHARE = 0.01  # of the budget: a cost below this hardly matters
+SMALL_SHARE = 0.1  # of the budget: a cost below this hardly matters
 
 
 def order_for_race(

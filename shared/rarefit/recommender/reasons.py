@@ -8,6 +8,20 @@ from rarefit.recommender.learned import NEIGHBOURHOOD
 from rarefit.recommender.ranking import Ranking
 from rarefit.recommender.similarity import Measures, RankScale, known_vectors
 
+_KINDS = {
+    "linear": "a smooth linear model",
+    "loose": "a linear model",
+    "bayes": "naive Bayes",
+    "quadratic": "a quadratic model",
+    "neighbours": "nearest neighbours",
+    "kernel": "a kernel model",
+    "network": "a neural network",
+    "stumps": "boosted stumps",
+    "shallow": "shallow boosted trees",
+    "deep": "deep boosted trees",
+    "extra": "boosted random trees",
+    "forest": "a forest",
+}
 _SIZES = {
     "size.columns": "number of columns",
     "size.classes": "number of classes",
@@ -31,9 +45,15 @@ def reason_for(
     own = regrets[:, [snapshot.candidates.index(candidate.id)]]
     in_top_quarter = int(((regrets < own).mean(axis=1) < 0.25).sum())
     return (
-        f"It was in the best quarter of candidates on {in_top_quarter} of the {len(near)} most "
+        f"{_quick_trials(measures) if candidate.id == ranking.order[0] else ''}"
+        f"This candidate was in the best quarter on {in_top_quarter} of the {len(near)} most "
         f"similar datasets, typically {np.median(own):.3f} from the best."
     )
+
+
+def _quick_trials(measures: Measures) -> str:
+    leader = max(_KINDS, key=lambda name: measures.get(f"landmark.{name}.skill") or 0)
+    return f"In quick trials on this table, {_KINDS[leader]} did best. "
 
 
 def strangeness(snapshot: Snapshot, measures: Measures) -> list[str]:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from rarefit.evaluation import metrics
-from rarefit.evaluation.intervals import sampling_errors
+from rarefit.evaluation.intervals import interval, sampling_errors
 from rarefit.evaluation.thresholds import Gain, best_decision, threshold_curve
 from rarefit.scoring.decision import Decision
 from rarefit.scoring.model import HeldOut, Model
@@ -16,8 +16,6 @@ from rarefit.training.objective import Objective
 
 FOLDS = 5
 BALANCED = 1.2  # the largest class over the smallest
-# 90% of the difference between two samples' scores, the held-out rows being one of them.
-INTERVAL_ERRORS = 1.645 * 3**0.5
 SIGNIFICANT_ERRORS = 2.5
 UNMET = "The objective cannot be met"
 FOUND_NOTHING = "The model found nothing: on held-out rows it ranks no better than chance."
@@ -32,14 +30,7 @@ def redecide(model: Model, objective: str) -> Model:
     errors = sampling_errors(
         held_out.y, held_out.probabilities, predicted, held_out.weights, held_out.entities
     )
-    lowest = {"kappa": -1.0, "mcc": -1.0, "composite": -0.2}
-    intervals = {
-        name: [
-            max(found[name] - INTERVAL_ERRORS * error, lowest.get(name, 0.0)),
-            min(found[name] + INTERVAL_ERRORS * error, 1.0),
-        ]
-        for name, error in errors.items()
-    }
+    intervals = {name: interval(name, found[name], error) for name, error in errors.items()}
     cautions = [c for c in model.report["cautions"] if not c.startswith((UNMET, FOUND_NOTHING))]
     cautions += [unmet] if unmet else []
     if found["roc_auc"] - SIGNIFICANT_ERRORS * errors["roc_auc"] <= 0.5:

@@ -32,7 +32,7 @@ from rarefit.training.options import TrainingOptions
 from rarefit.training.prevalence import at_prevalence
 from rarefit.training.race import Race
 from rarefit.training.report import describe_race, lineage, score_on
-from rarefit.training.trials import Trial
+from rarefit.training.trials import Recipe, Trial
 
 OPENER = "none+LogisticRegression:ridge"  # quick and sure, so that there is always a model
 CHECKED_ROWS = 200
@@ -61,11 +61,13 @@ def train(
         race = Race(arena, clock, pool, options.max_members, options.seed, progress)
         if only:
             race.run_alone(find_candidate(only))
+            recipes = [member.recipe for member in race.members]
         else:
             race.run(_lineup(arena, snapshot, among, options.budget))
+            recipes = race.final_recipes()
         progress(0.9, "Fitting the winners on all rows")
         rows = arena.held_out
-        encoder, members = _refit(race.members, arena, options.seed, pool)
+        encoder, members = _refit(race.members, recipes, arena, options.seed, pool)
         model = Model(
             schema=dataset.schema,
             encoder=encoder,
@@ -98,17 +100,21 @@ def _lineup(
 
 
 def _refit(
-    members: Mapping[Trial, float], arena: Arena, seed: int, pool: Executor
+    members: Mapping[Trial, float],
+    recipes: Sequence[Recipe],
+    arena: Arena,
+    seed: int,
+    pool: Executor,
 ) -> tuple[Encoder, tuple[Member, ...]]:
     """Fit the members on every row, and check that what is stored scores as they do."""
     encoder, matrix = fit_encoder(arena.dataset)
     part = Part(matrix, arena.dataset.y, arena.dataset.weights, arena.tickets)
     checked = encoder.transform(arena.dataset.values[:: 1 + len(matrix) // CHECKED_ROWS])
 
-    def member(trial: Trial, weight: float) -> Member:
-        name = trial.recipe.candidate.id
+    def member(trial: Trial, weight: float, recipe: Recipe) -> Member:
+        name = recipe.candidate.id
         try:
-            estimator = trial.recipe.fit(part, arena.shares(trial.recipe.rows), seed)
+            estimator = recipe.fit(part, arena.shares(recipe.rows), seed)
         except (ValueError, RuntimeError) as error:
             raise InvalidInput(
                 f"{name} failed on the whole table. {failure_reason(error)}"
@@ -119,4 +125,4 @@ def _refit(
             raise RuntimeError(f"The stored scorer of {name} is {gap:g} from the fitted pipeline.")
         return Member(name, weight, trial.calibration, scorer)
 
-    return encoder, tuple(pool.map(member, members, members.values()))
+    return encoder, tuple(pool.map(member, members, members.values(), recipes))

@@ -32,7 +32,8 @@ MOST_DOUBLINGS = 3
 MOST_COMPARED_ROWS = 12_000  # past this, neighbours and kernels are slow to fit and to serve
 PATIENCE = 12  # newcomers in a row that do not help, after which the race ends early
 WORTHWHILE = 0.002  # the share of the log loss that counts as help
-RARE_TO_JUDGE = 12
+RARE_TO_JUDGE = 16
+DROP_ERRORS = 1.5
 
 
 @dataclass
@@ -80,6 +81,16 @@ class Race:
         self._enter(find_candidate(BASELINE), competing=False)
         while self._grow(rounds=False):
             pass
+
+    def final_recipes(self) -> list[Recipe]:
+        """The members' recipes, the weightiest made finer with the time that is left."""
+        recipes, spare = [], self._spare()
+        for member in self.members:
+            extra = self._refit_seconds(member.fit_seconds)
+            finer = member.recipe.can_be_finer and extra <= spare
+            spare -= extra * finer
+            recipes.append(replace(member.recipe, finer=finer))
+        return recipes
 
     def _solved(self) -> bool:
         return all(
@@ -226,7 +237,7 @@ class Race:
         own = fit_calibration(scores, y, weights)(scores)[np.arange(len(y)), y] + 1e-12
         blend = sum(w * trial.likelihoods[: len(y)] for trial, w in self.members.items()) + 1e-12
         behind = weights * np.log(blend / (0.75 * blend + 0.25 * own))
-        return bool(behind.mean() > behind.std() / np.sqrt(len(y)))
+        return bool(behind.mean() > DROP_ERRORS * behind.std() / np.sqrt(len(y)))
 
 
 def _blank_line(name: str) -> dict[str, Any]:

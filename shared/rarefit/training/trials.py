@@ -27,10 +27,16 @@ class Recipe:
     candidate: Candidate
     rows: int  # of the arena; a fold learns from its own part of them
     doublings: int = 0  # of a booster's rounds
+    finer: bool = False  # twice the trees, each counting half: the same model, with less noise
 
     @property
     def can_boost_longer(self) -> bool:
         return {"n_estimators", "learning_rate"} <= self.candidate.preset.settings.keys()
+
+    @property
+    def can_be_finer(self) -> bool:
+        forest = self.candidate.classifier in ("RandomForestClassifier", "ExtraTreesClassifier")
+        return forest or (self.can_boost_longer and not self.doublings)
 
     def fit(self, part: Part, shares: Floats, seed: int, deadline: float | None = None) -> Any:
         matrix, y, weights = part.sample(shares)
@@ -40,6 +46,10 @@ class Recipe:
                 n_estimators=estimator.n_estimators * 2**self.doublings,
                 learning_rate=estimator.learning_rate * RATE_GROWTH**self.doublings,
             )
+        if self.finer:
+            estimator.set_params(n_estimators=2 * estimator.n_estimators)
+            if self.can_boost_longer:
+                estimator.set_params(learning_rate=estimator.learning_rate / 2)
         options = {}
         if deadline is not None and self.candidate.classifier == "LGBMClassifier":
             options["callbacks"] = [_StopAt(deadline)]

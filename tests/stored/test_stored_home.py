@@ -1,0 +1,27 @@
+"""`home/` was made by rarefit 0.1.0 from generated tables. Every later release must open it."""
+
+import io
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(autouse=True)
+def stored(home):
+    shutil.copytree(HERE / "home", home, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("name", ["payments", "faults"])
+def test_its_models_give_the_same_predictions(cli, name):
+    predicted = pd.read_csv(io.StringIO(cli("predict", name, HERE / f"{name}.csv").out))
+    pd.testing.assert_frame_equal(predicted, pd.read_csv(HERE / f"{name}-predicted.csv"), rtol=1e-9)
+
+
+def test_its_versions_datasets_and_snapshot_are_all_there(cli):
+    assert cli("models", "show", "payments@challenger", "--json").json["objective"] == "f2"
+    assert "faults.csv" in cli("datasets", "list").out
+    assert cli("kb", "show", "--json").json["id"] == "745899b2950d0e36"
