@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from rarefit.candidates.export import export
 from rarefit.candidates.presets import RESAMPLERS
 from rarefit.errors import InvalidInput
 from rarefit.knowledge.snapshot import shipped_snapshot
@@ -120,6 +121,18 @@ def test_every_resampler_can_be_promoted(resampler):
     dataset = as_dataset(payments(rows=100, rare=40))
     model = trained(dataset, f"{resampler}+LogisticRegression", budget=0.01)
     assert model.report["metrics"]["roc_auc"] > 0.6
+
+
+def test_a_winner_that_cannot_be_stored_gives_way_to_the_next(monkeypatch):
+    def export_all_but_linear(estimator):
+        if hasattr(estimator, "coef_"):
+            raise NotImplementedError("not this one")
+        return export(estimator)
+
+    monkeypatch.setattr("rarefit.training.refitting.export", export_all_but_linear)
+    model = trained(as_dataset(payments()), among=[LINEAR, "none+GaussianNB"], budget=300)
+    assert [member.candidate for member in model.members] == ["none+GaussianNB"]
+    assert any("not this one" in (line["error"] or "") for line in model.report["leaderboard"])
 
 
 def test_a_candidate_that_cannot_be_trained_says_why():

@@ -79,7 +79,7 @@ class Encoder:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        arrays = {
+        arrays: dict[str, Any] = {
             f.name: np.array(stored[f.name], dtype=np.int64 if f.type == Integers else np.float64)
             for f in _ARRAY_FIELDS
         }

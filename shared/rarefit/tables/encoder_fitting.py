@@ -27,7 +27,7 @@ def fit_encoder(dataset: Dataset, *, plain: bool = False) -> tuple[Encoder, Floa
 
     varies = (np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))[numeric]
     blank = np.isnan(values)
-    gappy = numeric[(blank.any(axis=0) & ~blank.all(axis=0))[numeric]]
+    gappy = numeric[np.logical_and(blank.any(axis=0), ~blank.all(axis=0))[numeric]]
     numbers = numeric[varies]
 
     flags: list[tuple[int, int]] = []

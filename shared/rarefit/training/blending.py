@@ -16,6 +16,8 @@ from rarefit.training.trials import Trial
 STEPS = 3
 SEED_PICKS = 2.5
 LEAST_SEED = 0.5  # a member with less weight is not worth its time in serving
+RARE_TO_JUDGE = 16
+HARM_ERRORS = 1.5
 NESTED_FOLDS = 5
 STIFFNESS = 10.0  # a mean of calibrated members needs little more calibration
 
@@ -49,7 +51,19 @@ def _plausibilities(losses: NDArray[np.float32], shares: NDArray[np.float32]) ->
     behind = losses - losses[(losses @ shares).argmin()]
     gaps = behind @ shares
     error = np.median(np.sqrt((behind - gaps[:, None]) ** 2 @ shares**2))
-    return np.exp(-gaps / (1.5 * error + 1e-12), dtype=np.float64)
+    plausibilities: Floats = np.exp(-gaps / (1.5 * error + 1e-12), dtype=np.float64)
+    return plausibilities
+
+
+def would_harm(members: Mapping[Trial, float], scores: Floats, rows: Dataset) -> bool:
+    """Whether a quarter share of these scores, for the first rows, clearly worsens the blend."""
+    y, weights = rows.y[: len(scores)], rows.row_weights[: len(scores)]
+    if np.count_nonzero(y) < RARE_TO_JUDGE:
+        return False
+    own = fit_calibration(scores, y, weights)(scores)[np.arange(len(y)), y] + 1e-12
+    blend = sum(weight * trial.likelihoods[: len(y)] for trial, weight in members.items()) + 1e-12
+    behind = weights * np.log(blend / (0.75 * blend + 0.25 * own))
+    return bool(behind.mean() > HARM_ERRORS * behind.std() / np.sqrt(len(y)))
 
 
 def calibrate_blend(members: Mapping[Trial, float], rows: Dataset) -> Calibration:

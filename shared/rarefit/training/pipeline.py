@@ -1,28 +1,23 @@
 """From a dataset to a finished model: race, blend, refit, export, decide, report."""
 
 import time
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rarefit.candidates.catalogue import BASELINE, Candidate, catalogue, find_candidate
-from rarefit.candidates.export import export
-from rarefit.candidates.fitting import class_scores, failure_reason, trusting_own_input
-from rarefit.errors import InvalidInput
+from rarefit.candidates.fitting import trusting_own_input
 from rarefit.evaluation.workers import cores
 from rarefit.knowledge.costs import fit_costs
 from rarefit.knowledge.snapshot import Snapshot
 from rarefit.progress import Progress, unreported
 from rarefit.recommender.portfolio import order_for_race
 from rarefit.scoring.decision import Decision
-from rarefit.scoring.model import Member, Model
+from rarefit.scoring.model import Model
 from rarefit.tables.dataset import Dataset
-from rarefit.tables.encoder import Encoder
-from rarefit.tables.encoder_fitting import fit_encoder
-from rarefit.training.arena import Arena, Part
+from rarefit.training.arena import Arena
 from rarefit.training.blending import calibrate_blend, hold_out_fairly
 from rarefit.training.clock import Clock
 from rarefit.training.deciding import redecide
@@ -31,12 +26,10 @@ from rarefit.training.objective import Objective
 from rarefit.training.options import TrainingOptions
 from rarefit.training.prevalence import at_prevalence
 from rarefit.training.race import Race
+from rarefit.training.refitting import refit
 from rarefit.training.report import describe_race, lineage, score_on
-from rarefit.training.trials import Recipe, Trial
 
 OPENER = "none+LogisticRegression:ridge"  # quick and sure, so that there is always a model
-CHECKED_ROWS = 200
-TOLERANCE = 1e-6
 
 
 def train(
@@ -61,13 +54,11 @@ def train(
         race = Race(arena, clock, pool, options.max_members, options.seed, progress)
         if only:
             race.run_alone(find_candidate(only))
-            recipes = [member.recipe for member in race.members]
         else:
             race.run(_lineup(arena, snapshot, among, options.budget))
-            recipes = race.final_recipes()
         progress(0.9, "Fitting the winners on all rows")
         rows = arena.held_out
-        encoder, members = _refit(race.members, recipes, arena, options.seed, pool)
+        encoder, members = refit(race, exactly=bool(only))
         model = Model(
             schema=dataset.schema,
             encoder=encoder,
@@ -97,32 +88,3 @@ def _lineup(
     known = [name for name in among or snapshot.candidates if name in catalogue()]
     first = [name for name in (OPENER, BASELINE) if name in known] + (known[:1] if among else [])
     return order_for_race(arena.dataset, snapshot, known, first, budget)
-
-
-def _refit(
-    members: Mapping[Trial, float],
-    recipes: Sequence[Recipe],
-    arena: Arena,
-    seed: int,
-    pool: Executor,
-) -> tuple[Encoder, tuple[Member, ...]]:
-    """Fit the members on every row, and check that what is stored scores as they do."""
-    encoder, matrix = fit_encoder(arena.dataset)
-    part = Part(matrix, arena.dataset.y, arena.dataset.weights, arena.tickets)
-    checked = encoder.transform(arena.dataset.values[:: 1 + len(matrix) // CHECKED_ROWS])
-
-    def member(trial: Trial, weight: float, recipe: Recipe) -> Member:
-        name = recipe.candidate.id
-        try:
-            estimator = recipe.fit(part, arena.shares(recipe.rows), seed)
-        except (ValueError, RuntimeError) as error:
-            raise InvalidInput(
-                f"{name} failed on the whole table. {failure_reason(error)}"
-            ) from error
-        scorer = export(estimator)
-        gap = np.abs(scorer(checked) - class_scores(estimator, checked)).max()
-        if not gap <= TOLERANCE:
-            raise RuntimeError(f"The stored scorer of {name} is {gap:g} from the fitted pipeline.")
-        return Member(name, weight, trial.calibration, scorer)
-
-    return encoder, tuple(pool.map(member, members, members.values(), recipes))

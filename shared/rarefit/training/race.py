@@ -21,7 +21,7 @@ from rarefit.evaluation.metrics import log_loss, ranking_metrics
 from rarefit.progress import Progress
 from rarefit.tables.schema import Floats
 from rarefit.training.arena import FEWEST_ROWS, Arena
-from rarefit.training.blending import choose_members
+from rarefit.training.blending import choose_members, would_harm
 from rarefit.training.clock import Clock
 from rarefit.training.trials import OutOfTime, Recipe, Trial
 
@@ -32,8 +32,6 @@ MOST_DOUBLINGS = 3
 MOST_COMPARED_ROWS = 12_000  # past this, neighbours and kernels are slow to fit and to serve
 PATIENCE = 12  # newcomers in a row that do not help, after which the race ends early
 WORTHWHILE = 0.002  # the share of the log loss that counts as help
-RARE_TO_JUDGE = 16
-DROP_ERRORS = 1.5
 
 
 @dataclass
@@ -82,15 +80,26 @@ class Race:
         while self._grow(rounds=False):
             pass
 
-    def final_recipes(self) -> list[Recipe]:
+    def final_recipes(self, members: Sequence[Trial]) -> list[Recipe]:
         """The members' recipes, the weightiest made finer with the time that is left."""
         recipes, spare = [], self._spare()
-        for member in self.members:
+        for member in members:
             extra = self._refit_seconds(member.fit_seconds)
             finer = member.recipe.can_be_finer and extra <= spare
             spare -= extra * finer
             recipes.append(replace(member.recipe, finer=finer))
         return recipes
+
+    def disqualify(self, trial: Trial, reason: str) -> None:
+        name = trial.recipe.candidate.id
+        self.leaderboard[name].update(status="failed", error=reason)
+        others = [kept for kept in self.trials if kept is not trial]
+        if not others:
+            raise InvalidInput(f"{name} cannot be trained on this table. {reason}")
+        self._blend(others)
+
+    def _hopeless(self, scores: Floats) -> bool:
+        return len(self.trials) > 1 and would_harm(self.members, scores, self.arena.held_out)
 
     def _solved(self) -> bool:
         return all(
@@ -183,8 +192,10 @@ class Race:
         return outcome
 
     def _admit(self, trial: Trial, parent: Trial | None) -> None:
-        self.trials = [kept for kept in self.trials if kept is not parent] + [trial]
-        weights = self.arena.held_out.row_weights
+        self._blend([kept for kept in self.trials if kept is not parent] + [trial])
+
+    def _blend(self, trials: list[Trial]) -> None:
+        self.trials, weights = trials, self.arena.held_out.row_weights
         self.members, self._loss = choose_members(self.trials, weights, self.most_members)
 
     def _cross_validate(self, recipe: Recipe, parent: Trial | None) -> Trial | dict[str, str]:
@@ -212,7 +223,7 @@ class Race:
             seconds = float(np.mean([seconds for _, seconds in done]))
             if self.trials and not self._affords(seconds, parent, wave + 1):
                 status = "out of time"
-            elif len(done) < len(arena.parts) and self._far_behind(scores):
+            elif len(done) < len(arena.parts) and self._hopeless(scores):
                 status = "dropped"
             if status:
                 break
@@ -225,19 +236,6 @@ class Race:
         likelihoods = probabilities[np.arange(len(y)), y]
         loss = log_loss(y, probabilities, weights)
         return Trial(recipe, scores, calibration, likelihoods, loss, seconds)
-
-    def _far_behind(self, scores: Floats) -> bool:
-        """Whether, on the rows so far, a share of it would clearly make the blend worse."""
-        y, weights = (
-            self.arena.held_out.y[: len(scores)],
-            self.arena.held_out.row_weights[: len(scores)],
-        )
-        if len(self.trials) < 2 or np.count_nonzero(y) < RARE_TO_JUDGE:
-            return False
-        own = fit_calibration(scores, y, weights)(scores)[np.arange(len(y)), y] + 1e-12
-        blend = sum(w * trial.likelihoods[: len(y)] for trial, w in self.members.items()) + 1e-12
-        behind = weights * np.log(blend / (0.75 * blend + 0.25 * own))
-        return bool(behind.mean() > DROP_ERRORS * behind.std() / np.sqrt(len(y)))
 
 
 def _blank_line(name: str) -> dict[str, Any]:
