@@ -19,6 +19,7 @@ from rarefit.tables.schema import Floats
 
 NOISE = 1.0  # of one dataset's scores, against a kernel that is about 2 on its diagonal
 CLOSE = 0.05  # gaps in score count in full up to about this, and by their logarithm beyond
+STEADYING = 0.3
 NEIGHBOURHOOD = 15
 CITED = 3
 
@@ -46,6 +47,9 @@ def rank_learned(
     influence = np.linalg.solve(noisy, kernel[-1, :-1])
 
     gaps = np.arcsinh(snapshot.regrets(metric) / CLOSE)
+    if metric not in ("roc_auc", "brier"):
+        # A threshold on few positives adds noise; average precision reads the same fits without it.
+        gaps += STEADYING * (np.arcsinh(snapshot.regrets("average_precision") / CLOSE) - gaps)
     gaps = gaps[:, [snapshot.candidates.index(name) for name in among]]
     predicted = gaps.mean(axis=0) + influence @ (gaps - gaps.mean(axis=0))
     behind = CLOSE * np.sinh(predicted - predicted.min())
