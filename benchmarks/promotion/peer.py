@@ -109,7 +109,11 @@ def main(peer, core, *folders):
             continue
         train, y = features(folder / "train.parquet")
         test, _ = features(folder / "test.parquet")
-        held_out, probability, seconds = run(train, y, test, folder)
+        try:
+            held_out, probability, seconds = run(train, y, test, folder)
+        except Exception as error:  # the task is left out of this peer's comparison
+            print(f"{peer} {folder.name} failed: {error}", flush=True)
+            continue
         np.savez(folder / f"{peer}.npz", held_out=held_out, test=probability, seconds=seconds)
         print(f"{peer} {folder.name} {seconds:.1f} s", flush=True)
 

@@ -1,18 +1,21 @@
 """The race's sense of time: what is left, and what a recipe would cost on this machine."""
 
 import time
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rarefit.knowledge.costs import Costs
-from rarefit.training.arena import Arena
+from rarefit.training.arena import FEWEST_ROWS, Arena
 from rarefit.training.trials import Recipe
 
 # A tiny table is planned as if on a slow machine, so that a seed gives one result, not one for
 # each state of the CPU. It has nothing to gain from the time that this leaves unused.
 TINY_ROWS = 250
 TINY_PACE = 2.5
+ENTRY_SLICE = 1 / 16  # of the budget
+PROBE_ROWS = 4_000
 
 
 @dataclass
@@ -53,6 +56,31 @@ class Clock:
     def expected_fit(self, recipe: Recipe) -> float:
         """Seconds for one fold."""
         return self._reference(recipe) * max(float(np.median(self._paces)), self._least_pace)
+
+    def shrunk(self, recipe: Recipe) -> Recipe:
+        """The recipe on as many rows as a newcomer's slice of the budget should afford."""
+        while recipe.rows > 3 * FEWEST_ROWS and self.expected_fit(recipe) > self._entry_seconds:
+            recipe = replace(recipe, rows=recipe.rows // 2)
+        return recipe
+
+    def probed(self, recipe: Recipe) -> Recipe:
+        """Shrunk again by a timed small fit, if it is large and cannot be stopped once started.
+
+        Costs are learned on small tables, and a forest on a large one can take ten times that.
+        """
+        if recipe.can_be_stopped or recipe.rows <= 2 * PROBE_ROWS:
+            return recipe
+        probe, started = replace(recipe, rows=PROBE_ROWS), time.perf_counter()
+        with suppress(Exception):  # the trial itself will record the reason
+            probe.fit(self.arena.parts[-1], self.arena.shares(PROBE_ROWS), seed=0)
+        affordable = 2 * self._entry_seconds / (time.perf_counter() - started)
+        while recipe.rows > PROBE_ROWS and recipe.times_as_slow_as(probe) > affordable:
+            recipe = replace(recipe, rows=recipe.rows // 2)
+        return recipe
+
+    @property
+    def _entry_seconds(self) -> float:
+        return self.budget * ENTRY_SLICE / self.waves
 
     def record(self, recipe: Recipe, seconds: float, folds: int) -> float:
         """Learn from the time that a fold took, and return the time to plan with."""

@@ -6,7 +6,7 @@ first in rows, then a booster in rounds, each stopping as soon as its held-out l
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,13 +20,12 @@ from rarefit.evaluation.calibrating import fit_calibration
 from rarefit.evaluation.metrics import log_loss, ranking_metrics
 from rarefit.progress import Progress
 from rarefit.tables.schema import Floats
-from rarefit.training.arena import FEWEST_ROWS, Arena
+from rarefit.training.arena import Arena
 from rarefit.training.blending import choose_members, would_harm
 from rarefit.training.clock import Clock
-from rarefit.training.trials import OutOfTime, Recipe, Trial
+from rarefit.training.trials import ROWS_EXPONENT, OutOfTime, Recipe, Trial
 
 OPENING_TRIALS = 6  # newcomers before anything grows
-ENTRY_SLICE = 1 / 16  # of the budget
 ROW_GROWTH = 4
 MOST_DOUBLINGS = 3
 MOST_COMPARED_ROWS = 12_000  # past this, neighbours and kernels are slow to fit and to serve
@@ -84,7 +83,7 @@ class Race:
         """The members' recipes, the weightiest made finer with the time that is left."""
         recipes, spare = [], self._spare()
         for member in members:
-            extra = self._refit_seconds(member.fit_seconds)
+            extra = 1.5 * self._refit_seconds(member.fit_seconds)
             finer = member.recipe.can_be_finer and extra <= spare
             spare -= extra * finer
             recipes.append(replace(member.recipe, finer=finer))
@@ -113,10 +112,10 @@ class Race:
         """Try a newcomer if there is time. The first always runs, so that there is a model."""
         if candidate.id in self.leaderboard or self._obstacle(candidate):
             return False
-        *_, recipe = self._shrinking(candidate)
+        recipe = self.clock.shrunk(Recipe(candidate, self._most_rows(candidate)))
         if self.trials and not self._affords(self.clock.expected_fit(recipe)):
             return False
-        trial = self._try(recipe, parent=None)
+        trial = self._try(self.clock.probed(recipe), parent=None)
         if trial and competing:
             self._admit(trial, parent=None)
         return trial is not None
@@ -135,14 +134,6 @@ class Race:
         rows = len(self.arena.dataset)
         return min(rows, MOST_COMPARED_ROWS) if candidate.compares_rows else rows
 
-    def _shrinking(self, candidate: Candidate) -> Iterator[Recipe]:
-        recipe = Recipe(candidate, self._most_rows(candidate))
-        yield recipe
-        entry_seconds = self.clock.budget * ENTRY_SLICE / self.clock.waves
-        while recipe.rows > 3 * FEWEST_ROWS and self.clock.expected_fit(recipe) > entry_seconds:
-            recipe = replace(recipe, rows=recipe.rows // 2)
-            yield recipe
-
     def _larger(self, member: Trial, rounds: bool) -> Recipe | None:
         recipe, most = member.recipe, self._most_rows(member.recipe.candidate)
         if recipe.rows < most:
@@ -152,10 +143,7 @@ class Race:
             options = [replace(recipe, doublings=recipe.doublings + 1)]
         else:
             return None
-        pace = member.fit_seconds / self.clock.expected_fit(recipe)
-        return next(
-            (o for o in options if self._affords(pace * self.clock.expected_fit(o), member)), None
-        )
+        return next((o for o in options if self._affords(member.seconds_as(o), member)), None)
 
     def _spare(self, replacing: Trial | None = None) -> float:
         """Seconds left once the blend as it stands has been refitted and assessed."""
@@ -164,7 +152,8 @@ class Race:
         return self.clock.left - refitting - self.clock.closing_seconds
 
     def _refit_seconds(self, fit_seconds: float) -> float:
-        return 1.1 * fit_seconds * len(self.arena.dataset) / len(self.arena.parts[-1].y)
+        growth = len(self.arena.dataset) / len(self.arena.parts[-1].y)
+        return float(1.1 * fit_seconds * growth**ROWS_EXPONENT)
 
     def _affords(
         self, fit_seconds: float, replacing: Trial | None = None, waves_done: int = 0

@@ -16,6 +16,7 @@ from rarefit.tables.schema import Floats
 from rarefit.training.arena import Part
 
 RATE_GROWTH = 1.4  # with each doubling of a booster's rounds
+ROWS_EXPONENT = 1.3  # time outgrows the rows, as trees deepen and the data leaves the caches
 
 
 class OutOfTime(Exception):
@@ -38,6 +39,16 @@ class Recipe:
         forest = self.candidate.classifier in ("RandomForestClassifier", "ExtraTreesClassifier")
         return forest or (self.can_boost_longer and not self.doublings)
 
+    @property
+    def can_be_stopped(self) -> bool:
+        return self.candidate.classifier == "LGBMClassifier"
+
+    def times_as_slow_as(self, smaller: "Recipe") -> float:
+        growth = (self.rows / smaller.rows) ** (
+            2 if self.candidate.compares_rows else ROWS_EXPONENT
+        )
+        return float(growth * 2 ** (self.doublings - smaller.doublings))
+
     def fit(self, part: Part, shares: Floats, seed: int, deadline: float | None = None) -> Any:
         matrix, y, weights = part.sample(shares)
         estimator = build_classifier(self.candidate.preset, seed)
@@ -51,7 +62,7 @@ class Recipe:
             if self.can_boost_longer:
                 estimator.set_params(learning_rate=estimator.learning_rate / 2)
         options = {}
-        if deadline is not None and self.candidate.classifier == "LGBMClassifier":
+        if deadline is not None and self.can_be_stopped:
             options["callbacks"] = [_StopAt(deadline)]
         with trusting_own_input():
             if self.candidate.resampler != NO_RESAMPLER:
@@ -78,3 +89,7 @@ class Trial:
     likelihoods: Floats  # each held-out row's calibrated probability of its own label
     loss: float
     fit_seconds: float  # for one fold
+
+    def seconds_as(self, larger: Recipe) -> float:
+        """What a fold would take with more rows or rounds."""
+        return self.fit_seconds * larger.times_as_slow_as(self.recipe)
