@@ -42,7 +42,8 @@ def fault(name, table, folder):
     test.head(MOST_ROWS).to_csv(folder / "test.csv", index=False)
     options = ["--target=target", f"--name={name}", "--budget=0.7", "--jobs=1", "--json"]
     version = json.loads(command("train", folder / "train.csv", *options))
-    predicted = pd.read_csv(io.StringIO(command("predict", name, folder / "test.csv")))
+    command("predict", name, folder / "test.csv", "--output", folder / "predicted.csv")
+    predicted = pd.read_csv(folder / "predicted.csv")
     actual = pd.read_csv(folder / "test.csv")["target"]
     if len(predicted) != len(actual):
         return "The predictions do not match the rows."
