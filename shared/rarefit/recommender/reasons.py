@@ -66,9 +66,9 @@ def strangeness(snapshot: Snapshot, measures: Measures) -> list[str]:
         for name, words in _SIZES.items()
         if (value := measures[name] or 0) > 1.5 * most[name]
     ]
-    scale = RankScale.of(snapshot, [name for name in measures if not name.startswith("pymfe.")])
-    if not ways and scale.distances(measures).min() > scale.loneliest():
-        ways.append("no known dataset lies as far from the others")
     if not ways:
-        return []
+        scale = RankScale.of(snapshot, [name for name in measures if not name.startswith("pymfe.")])
+        if scale.distances(measures).min() <= scale.loneliest():
+            return []
+        ways = ["no known dataset lies as far from the others"]
     return [f"This table is unlike all known datasets: {'; '.join(ways)}. Verify the picks."]

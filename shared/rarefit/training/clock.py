@@ -29,12 +29,8 @@ class Clock:
     _charged: float = 0.0
 
     @property
-    def is_tiny(self) -> bool:
-        return len(self.arena.dataset) <= TINY_ROWS
-
-    @property
     def _least_pace(self) -> float:
-        return TINY_PACE if self.is_tiny else 0.0
+        return TINY_PACE if len(self.arena.dataset) <= TINY_ROWS else 0.0
 
     @property
     def left(self) -> float:
