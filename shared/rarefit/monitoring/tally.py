@@ -76,7 +76,10 @@ class Tally:
         """A sign of -1 takes back an outcome that has since been corrected."""
         probabilities = records["probabilities"].astype(np.float64)
         score, positive = probabilities[:, -1], y == self.n_classes - 1
-        for row, amounts in zip(self.calibration, (1.0, score, positive), strict=True):
-            row += np.bincount(score_bins(probabilities), signs * amounts, _SCORE_BINS)
+        bins = score_bins(probabilities)
+        self.calibration[:] += [
+            np.bincount(bins, amounts, _SCORE_BINS)
+            for amounts in (signs, signs * score, signs * positive)
+        ]
         self.confusion[:] += confusion_matrix(y, records["predicted"], self.n_classes, signs)
         self.sums[1] += signs @ (score - positive) ** 2
