@@ -21,6 +21,7 @@ class Limits(BaseSettings):
     max_request_bytes: PositiveInt = 64 * 2**20
     max_reason_rows: PositiveInt = 1_000  # of a request that asks for reasons
     max_json_depth: PositiveInt = 20
+    max_download_seconds: PositiveFloat = 240  # for a dataset from OpenML
     max_queued_jobs: PositiveInt = 1_000
     max_cell_seconds: float = 600.0  # for one candidate on one fold
     max_cell_bytes: PositiveInt = 4 * 2**30
@@ -38,9 +39,10 @@ class Settings(Limits):
     metafeatures_url: str | None = None  # extraction is a function call when unset
     service_timeout_seconds: PositiveFloat = 60
 
-    # A client may keep a thread waiting this long, and earns time back by sending at this rate.
+    # A request starts with a short allowance of waiting, and earns more by sending, up to a most.
+    slow_client_start_seconds: PositiveFloat = 1.5
+    slow_client_bytes_per_second: PositiveInt = 4 * 2**10
     slow_client_seconds: PositiveFloat = 10
-    slow_client_bytes_per_second: PositiveInt = 8 * 2**10
 
     serving_cache_bytes: PositiveInt = 2**30  # of loaded versions, in each worker
     prediction_log_bytes: PositiveInt = 2**28  # held by each worker until they can be written
