@@ -102,7 +102,7 @@ def test_versions_are_decided_moved_and_deleted(cli, trained):
     assert cli("models", "delete", "fraud@2").out == "Deleted fraud@2.\n"
     cli("models", "delete", "fraud", "--yes")
     cli("datasets", "delete", trained.dataset_id)
-    assert list((trained.home / "blobs").iterdir()) == []
+    assert not list(trained.home.glob("blobs/" + "?" * 64))
 
 
 def test_a_new_key_is_alone_on_stdout_and_never_listed(cli):

@@ -13,7 +13,7 @@ from rarefit.settings import Settings
 from rarefit.storage.system import System
 from rarefit.usecases.backups import back_up, restore
 from tests.deployment.compose import program
-from tests.servers import eventually, free_port
+from tests.servers import eventually, free_ports
 from tests.tables_made import payments
 
 KEY, SECRET = "tests", "secret-of-the-tests"
@@ -28,7 +28,8 @@ def s3(tmp_path_factory):
     user = {"name": KEY, "credentials": [{"accessKey": KEY, "secretKey": SECRET}]}
     (folder / "users.json").write_text(json.dumps({"identities": [user | {"actions": ["Admin"]}]}))
     parts = ("master", "volume", "filer", "s3")
-    ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
     command = [program("weed"), "server", "-s3", "-s3.config=users.json", "-dir=."]
     command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.port.iceberg=0", "-master.peers=none"]
     command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-volume.max=100"]
@@ -42,6 +43,13 @@ def s3(tmp_path_factory):
         with suppress(OSError), socket.create_connection(("127.0.0.1", ports["s3.port"])):
             return True
 
+    def takes_a_file():
+        """It listens before its volume server has joined."""
+        with suppress(OSError):
+            files.makedirs("rarefit", exist_ok=True)
+            files.pipe("rarefit/probe", bytes(2**16))
+            return True
+
     with (folder / "log").open("w") as log, pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{ports['s3.port']}")
         patch.setenv("AWS_ACCESS_KEY_ID", KEY)
@@ -53,7 +61,7 @@ def s3(tmp_path_factory):
         try:
             eventually(listens)
             files = s3fs.S3FileSystem(use_listings_cache=False)
-            files.mkdir("rarefit")
+            eventually(takes_a_file)
             yield files
         finally:
             s3fs.S3FileSystem.clear_instance_cache()
@@ -69,7 +77,7 @@ def test_a_home_moves_to_s3_and_predicts_the_same(s3, trained, system, tmp_path,
     monkeypatch.setenv("RAREFIT_BLOB_URL", "s3://rarefit/moved")
     with System() as moved:
         restore(moved, tmp_path / "backup.zip")
-        assert s3.ls("rarefit/moved") == [f"rarefit/moved/{digest}" for digest in saved["blobs"]]
+        assert set(s3.ls("rarefit/moved")) > {f"rarefit/moved/{blob}" for blob in saved["blobs"]}
         assert not (tmp_path / "moved/blobs").exists()
         assert (rarefit.load("fraud").predict_proba(rows) == expected).all()
 
@@ -77,7 +85,7 @@ def test_a_home_moves_to_s3_and_predicts_the_same(s3, trained, system, tmp_path,
         assert moved.blobs.sweep() == 1
         table = moved.datasets.find(trained.dataset_id).blob
         moved.datasets.delete(trained.dataset_id)
-        assert set(moved.blobs.shelf.names()) == set(saved["blobs"]) - {table}
+        assert moved.blobs.stored() == set(saved["blobs"]) - {table}
 
         model = moved.registry.resolve("fraud").blob
         s3.pipe(f"rarefit/moved/{model}", b"not the model")

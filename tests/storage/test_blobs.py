@@ -1,6 +1,7 @@
 import errno
 import io
 import os
+import re
 
 import pytest
 
@@ -37,7 +38,7 @@ def test_a_shared_blob_stays_until_its_last_user_is_deleted(stored):
     stored.registry.delete_model("a")
     assert stored.blobs.read(digest) == b"same"
     stored.registry.delete_version("b", 1)
-    assert stored.blobs.shelf.names() == []
+    assert not stored.blobs.stored()
 
 
 def test_a_sweep_removes_only_blobs_that_no_row_names(stored):
@@ -46,10 +47,23 @@ def test_a_sweep_removes_only_blobs_that_no_row_names(stored):
         pass
     stored.blobs.shelf.write("notes.txt", io.BytesIO(b"not ours"))
     assert stored.blobs.sweep() == 1
-    assert sorted(stored.blobs.shelf.names()) == [kept, "notes.txt"]
+    assert stored.blobs.stored() == {kept} and stored.blobs.shelf.has("notes.txt")
+
+
+def test_a_sweep_leaves_the_blobs_of_another_database_alone(stored, tmp_path, caplog):
+    theirs = register(stored, "a", b"theirs")
+    elsewhere = Settings(blob_url=stored.settings.blob_url, database_url=f"sqlite:///{tmp_path}/db")
+    with System(elsewhere) as newcomer:
+        assert newcomer.blobs.sweep() == 0
+        ours = register(newcomer, "b", b"ours")
+        assert newcomer.blobs.sweep() == stored.blobs.sweep() == 0
+        assert stored.blobs.stored() == {theirs, ours}
+        stored.blobs.shelf.remove(re.findall(r"delete (\S+) there", caplog.text)[0])
+        assert newcomer.blobs.sweep() == 1
 
 
 def test_a_sweep_between_a_blob_and_its_row_loses_nothing(any_system, monkeypatch):
+    register(any_system, "earlier", b"which marks the shelf as ours")
     shelf, write = any_system.blobs.shelf, any_system.blobs.shelf.write
 
     def write_then_sweep(name, content):
@@ -65,8 +79,9 @@ def test_a_full_disk_leaves_no_version_and_no_partial_file(system, monkeypatch):
     def full(_descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
+    earlier = register(system, "a", b"earlier")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(Unavailable, match="No space left"):
         register(system, "a", b"model")
-    assert system.blobs.shelf.names() == []
-    assert system.listings.models(10, 0)["total"] == 0
+    assert system.blobs.stored() == {earlier} and not list(system.home.glob("blobs/*.partial"))
+    assert system.registry.numbers("a") == [1]

@@ -45,9 +45,10 @@ def test_nested_writes_are_undone_together(any_system):
     assert any_system.keys.page(10, 0)["total"] == 0
 
 
-def test_a_nul_character_is_refused_alike_on_both_databases(any_system):
-    with pytest.raises(InvalidInput, match="NUL"):
-        any_system.keys.create("a\0b", "admin")
+def test_what_is_not_text_is_refused_alike_on_both_databases(any_system):
+    for name in ("a\0b", b"caf\xe9".decode(errors="surrogateescape")):
+        with pytest.raises(InvalidInput, match="not text"):
+            any_system.registry.resolve(name)
 
 
 def test_an_outage_is_named_and_then_recovered_from(postgres, home):

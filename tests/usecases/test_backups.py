@@ -1,5 +1,6 @@
 import math
 import stat
+import tracemalloc
 from zipfile import ZipFile
 
 import orjson
@@ -23,6 +24,7 @@ def contents(system):
         return {
             name: connection.execute(table.select().order_by(*table.primary_key)).all()
             for name, table in metadata.tables.items()
+            if name != "identity"
         }
 
 
@@ -80,6 +82,23 @@ def test_every_kind_of_value_survives(any_system):
     assert len(before) == 4 and after == before
 
 
+def test_large_rows_are_copied_a_few_at_a_time_even_after_a_small_one(system):
+    made = MetaData()
+    source, target = (
+        Table(name, made, Column("id", Integer, primary_key=True), Column("raw", LargeBinary))
+        for name in ("source", "target")
+    )
+    with system.database.write() as connection:
+        made.create_all(connection)
+        connection.execute(source.insert(), [{"raw": raw} for raw in [b"", *[bytes(2**18)] * 200]])
+        tracemalloc.start()
+        try:
+            assert dumps.load_rows(connection, target, dumps.dump_rows(connection, source)) == 201
+            assert tracemalloc.get_traced_memory()[1] < 100 * 2**18
+        finally:
+            tracemalloc.stop()
+
+
 def test_a_backup_sees_one_moment_and_holds_up_no_writer(any_system):
     any_system.keys.create("before", "predict")
     keys, audit = metadata.tables["keys"], metadata.tables["audit"]
@@ -120,6 +139,7 @@ def test_a_started_deployment_keeps_its_admin_key_and_gains_the_callers(trained,
     back_up(system, tmp_path / "backup.zip")
     with System(Settings(home=tmp_path / "new", admin_key="the new admin key")) as started:
         adopt_configured_keys(started)
+        started.predictions.retention_days(30)
         restore(started, tmp_path / "backup.zip")
         hashes = [hash_secret(it) for it in (callers, "the new admin key", "the old admin key")]
         assert started.keys.valid(hashes).keys() == set(hashes[:2])

@@ -40,6 +40,6 @@ def test_deleting_a_dataset_waits_for_its_jobs_and_spares_a_twins_file(any_syste
     datasets.delete_dataset(any_system, first["id"])
     with pytest.raises(NotFound):
         any_system.recommendations.find(recommendation["id"])
-    assert len(any_system.blobs.shelf.names()) == 1
+    assert len(any_system.blobs.stored()) == 1
     datasets.delete_dataset(any_system, twin["id"])
-    assert any_system.blobs.shelf.names() == []
+    assert not any_system.blobs.stored()

@@ -103,7 +103,7 @@ def test_a_snapshot_from_before_an_upgrade_is_not_used_until_it_is_rebuilt(
 
 
 def test_a_damaged_snapshot_can_be_rolled_back(local):
-    [blob] = (local.home / "blobs").iterdir()
-    blob.write_bytes(b"damaged")
+    [blob] = local.blobs.stored()
+    (local.home / "blobs" / blob).write_bytes(b"damaged")
     with Local(local.settings) as later:
         assert later.roll_back_knowledge()["snapshot"] == shipped_snapshot().id

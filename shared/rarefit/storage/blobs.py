@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,21 +13,26 @@ from sqlalchemy import Column, Connection, select
 from rarefit.errors import Unavailable, UnreadableArtifact
 from rarefit.storage.database import Database
 from rarefit.storage.shelves import Bucket, Folder
-from rarefit.storage.tables import metadata
+from rarefit.storage.tables import identity, metadata
 
 _DIGEST = re.compile("[0-9a-f]{64}")
+# Each database that stores blobs on a shelf leaves an empty file there, named so.
+_MARK = "database-"
+log = logging.getLogger(__name__)
 
 
 class Blobs:
     def __init__(self, database: Database, shelf: Folder | Bucket) -> None:
         self._database = database
         self.shelf = shelf
+        self._is_marked = False
 
     @contextmanager
     def keeping(self, content: bytes | Path) -> Iterator[str]:
         """Store `content` and give its hash, inside a transaction for the row that names it."""
         with _opened(content) as stream:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        self._leave_mark()
         self._write(digest, content)
         with self._database.write(f"blob {digest}"):
             with _shelf_errors():
@@ -67,19 +73,44 @@ class Blobs:
         return removed
 
     def sweep(self) -> int:
-        """Remove what interrupted writes and deletions left behind."""
+        """Remove what interrupted writes and deletions left behind, if it is surely ours."""
+        own = self._mark()
         with _shelf_errors():
             self.shelf.remove_partial_files()
-            stored = set(filter(_DIGEST.fullmatch, self.shelf.names()))
-        return self.release(stored - self.in_use())
+        # Listed before the marks, since a mark is always there before its database's blobs.
+        unnamed = self.stored() - self.in_use()
+        marks = {name for name in self._names() if name.startswith(_MARK)}
+        if unnamed and (others := marks - {own}):
+            log.warning(
+                "Blobs that this database does not name are left alone, as another has used the "
+                "blob store. If that one is gone, delete %s there.",
+                ", ".join(sorted(others)),
+            )
+        return self.release(unnamed) if marks == {own} else 0
+
+    def stored(self) -> set[str]:
+        return set(filter(_DIGEST.fullmatch, self._names()))
 
     def in_use(self) -> set[str]:
         with self._database.read() as connection:
             return named_blobs(connection)
 
-    def _write(self, digest: str, content: bytes | Path) -> None:
+    def _mark(self) -> str:
+        with self._database.read() as connection:
+            return f"{_MARK}{connection.scalar(select(identity.c.id))}"
+
+    def _leave_mark(self) -> None:
+        if not self._is_marked:
+            self._write(self._mark(), b"")
+            self._is_marked = True
+
+    def _names(self) -> list[str]:
+        with _shelf_errors():
+            return self.shelf.names()
+
+    def _write(self, name: str, content: bytes | Path) -> None:
         with _opened(content) as stream, _shelf_errors():
-            self.shelf.write(digest, stream)
+            self.shelf.write(name, stream)
 
 
 def named_blobs(connection: Connection) -> set[str]:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from rarefit.storage.upgrading import REVISION, stored_revision, upgrade
 # Alembic keeps the running migration in a module, so two threads must not migrate at once.
 _MIGRATING = threading.Lock()
 _JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY
+_IDS_IN_A_QUERY = 500
+LARGE_ROWS_AT_ONCE = 16  # a batch with kept rows can be megabytes
 
 
 class Database:
@@ -98,6 +100,11 @@ class Database:
         if not self._is_sqlite:
             for name in locks:
                 connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+def in_chunks(ids: Iterable[str]) -> Iterator[list[str]]:
+    ordered = sorted(ids)
+    return (ordered[at : at + _IDS_IN_A_QUERY] for at in range(0, len(ordered), _IDS_IN_A_QUERY))
 
 
 def _create_engine(text: str) -> Engine:

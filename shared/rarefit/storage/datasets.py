@@ -1,4 +1,4 @@
-"""Uploaded tables, kept as they came, and the recommendations made for them."""
+"""Uploaded tables, kept as they came."""
 
 import time
 from collections.abc import Iterator
@@ -9,17 +9,12 @@ from typing import Any, cast
 
 from sqlalchemy import Row, delete, insert, select
 
-from rarefit.bodies import DatasetBody, Json, Page, RecommendationBody
+from rarefit.bodies import DatasetBody, Page
 from rarefit.errors import Conflict, NotFound
 from rarefit.storage.blobs import Blobs
 from rarefit.storage.database import Database
 from rarefit.storage.tables import datasets, enrolments, iso_time, jobs, new_id, recommendations
 from rarefit.tables.dataset import Dataset, Roles
-
-
-def dataset_lock(dataset_id: str) -> str:
-    """Held by whoever deletes the dataset or comes to depend on it."""
-    return f"dataset {dataset_id}"
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,7 @@ class Datasets:
 
     def hold(self, dataset_id: str) -> StoredDataset:
         """Find the dataset, and keep it from deletion until the enclosing transaction ends."""
-        with self._database.write(dataset_lock(dataset_id)):
+        with self._database.write(f"dataset {dataset_id}"):
             return self.find(dataset_id)
 
     @contextmanager
@@ -116,40 +111,5 @@ class Datasets:
             self._remembered = {key: dataset}
 
 
-class Recommendations:
-    def __init__(self, database: Database, stored_datasets: Datasets) -> None:
-        self._database = database
-        self._datasets = stored_datasets
-
-    def add(self, dataset_id: str, recommendation: Json) -> RecommendationBody:
-        row = {"id": new_id(), "dataset_id": dataset_id, "created_at": time.time()}
-        with self._database.write() as connection:
-            body = {**recommendation, "dataset": self._datasets.hold(dataset_id).body}
-            adding = insert(recommendations).values(body=body, **row).returning(recommendations)
-            return _recommendation_body(connection.execute(adding).one())
-
-    def find(self, recommendation_id: str) -> RecommendationBody:
-        query = select(recommendations).where(recommendations.c.id == recommendation_id)
-        with self._database.read() as connection:
-            row = connection.execute(query).first()
-        if row is None:
-            raise NotFound(
-                f"There is no recommendation {recommendation_id!r}. "
-                "Use the id that `rarefit recommend` gave."
-            )
-        return _recommendation_body(row)
-
-    def page(self, dataset_id: str | None, limit: int, offset: int) -> Page[RecommendationBody]:
-        query = select(recommendations).order_by(recommendations.c.created_at.desc())
-        if dataset_id is not None:
-            query = query.where(recommendations.c.dataset_id == dataset_id)
-        return self._database.page(query, _recommendation_body, limit, offset)
-
-
 def _dataset_body(row: Row[Any]) -> DatasetBody:
     return cast(DatasetBody, {"id": row.id, **row.summary, "created_at": iso_time(row.created_at)})
-
-
-def _recommendation_body(row: Row[Any]) -> RecommendationBody:
-    body = {"id": row.id, **row.body, "created_at": iso_time(row.created_at)}
-    return cast(RecommendationBody, body)

@@ -4,7 +4,6 @@ import json  # not orjson, which would write an infinity as null
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import (
@@ -22,10 +21,10 @@ from sqlalchemy import (
     table,
 )
 
-from rarefit.storage.database import Database
+from rarefit.storage.database import LARGE_ROWS_AT_ONCE, Database
 
 _ROWS_AT_ONCE = 200
-_BYTES_AT_ONCE = 2**24
+_BYTES_AT_ONCE = 2**22
 
 
 @contextmanager
@@ -42,7 +41,9 @@ def frozen(database: Database) -> Iterator[Connection]:
 def dump_rows(connection: Connection, source: Table) -> Iterator[bytes]:
     # JSON travels as its text, which keeps SQL's NULL apart from JSON's.
     query = select(*(cast(each, Text) if _is_json(each) else each for each in source.columns))
-    query = query.order_by(*source.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
+    is_large = any(isinstance(each.type, LargeBinary) for each in source.columns)
+    at_once = LARGE_ROWS_AT_ONCE if is_large else _ROWS_AT_ONCE
+    query = query.order_by(*source.primary_key).execution_options(yield_per=at_once)
     with connection.execute(query) as rows:
         for row in rows:
             cells = dict(zip(source.columns.keys(), row, strict=True))
@@ -53,16 +54,23 @@ def load_rows(connection: Connection, target: Table, lines: Iterable[bytes]) -> 
     """Insert what `dump_rows` gave, and give the number of rows."""
     columns = (column(c.name, Text() if _is_json(c) else c.type) for c in target.columns)
     adding, count = insert(table(target.name, *columns)), 0
-    for batch in _batches(iter(lines)):
+    for batch in _batches(lines):
         connection.execute(adding, [_row(target, line) for line in batch])
         count += len(batch)
     _continue_numbering(connection, target)
     return count
 
 
-def _batches(lines: Iterator[bytes]) -> Iterator[list[bytes]]:
-    for first in lines:
-        yield [first, *islice(lines, min(_ROWS_AT_ONCE, _BYTES_AT_ONCE // len(first)))]
+def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch, size = [], 0
+    for line in lines:
+        batch.append(line)
+        size += len(line)
+        if len(batch) == _ROWS_AT_ONCE or size >= _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _row(target: Table, line: bytes) -> dict[str, Any]:

@@ -136,6 +136,15 @@ class Jobs:
     def find(self, job_id: str) -> JobBody:
         return _body(self._row(job_id))
 
+    def under_way(self, kind: str, request: Json) -> JobBody | None:
+        """A job of this kind and request that waits, or whose worker is still heard from."""
+        is_alive = (jobs.c.status == "queued") | (jobs.c.claimable_at > time.time())
+        with self._database.read() as connection:
+            rows = connection.execute(
+                select(jobs).where(_UNFINISHED, is_alive, jobs.c.kind == kind)
+            )
+            return next((_body(row) for row in rows.all() if row.request == request), None)
+
     def page(self, status: JobStatus | None, limit: int, offset: int) -> Page[JobBody]:
         query = select(jobs).order_by(jobs.c.created_at.desc())
         if status is not None:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, delete, insert, select
 
 from rarefit.monitoring.records import batch_of
-from rarefit.storage.database import Database
-from rarefit.storage.predictions import in_chunks
+from rarefit.storage.database import Database, in_chunks
 from rarefit.storage.tables import batches, outcomes
 from rarefit.storage.tallies import log_lock
 
@@ -55,7 +54,10 @@ class Outcomes:
         return self._latest(name, batches.c.is_shadow & (batches.c.version == version), most)
 
     def _latest(self, name: str, of_batch: ColumnElement[bool], most: int) -> list[Outcome]:
-        is_wanted = select(batches).where(batches.c.id == outcomes.c.batch, of_batch).exists()
+        # An outcome that waited for its prediction may have been sent to the wrong model.
+        # Without `concat`, SQLite would search all the model's batches for each outcome.
+        is_own = (batches.c.id == outcomes.c.batch) & (batches.c.model.concat("") == name)
+        is_wanted = select(batches).where(is_own, of_batch).exists()
         query = _OUTCOMES.where(outcomes.c.model == name, is_wanted).order_by(outcomes.c.id.desc())
         with self._database.read() as connection:
             return [Outcome(*row) for row in connection.execute(query.limit(most))]

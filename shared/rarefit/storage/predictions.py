@@ -7,11 +7,9 @@ import numpy as np
 from sqlalchemy import delete, insert, null, select, update
 
 from rarefit.monitoring.records import Records, first_id_at, record_type
-from rarefit.storage.database import Database
-from rarefit.storage.tables import batches, keepers, outcomes, tallies, versions
+from rarefit.storage.database import LARGE_ROWS_AT_ONCE, Database, in_chunks
+from rarefit.storage.tables import batches, keepers, outcomes, retention, tallies, versions
 from rarefit.storage.tallies import HOUR, hour_of, log_lock
-
-_IDS_IN_A_QUERY = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +22,6 @@ class Batch:
     is_shadow: bool
     records: Records
     kept: bytes | None = None
-
-
-def in_chunks(ids: Iterable[str]) -> Iterator[list[str]]:
-    ordered = sorted(ids)
-    return (ordered[at : at + _IDS_IN_A_QUERY] for at in range(0, len(ordered), _IDS_IN_A_QUERY))
 
 
 class Predictions:
@@ -65,12 +58,13 @@ class Predictions:
         columns = [column for column in batches.c if column.name != "kept"]
         query = select(*columns, batches.c.kept if with_rows else null().label("kept"))
         query = query.order_by(batches.c.id, batches.c.is_shadow)
+        query = query.execution_options(yield_per=LARGE_ROWS_AT_ONCE)
         for chunk in in_chunks(ids):
-            with self._database.read() as connection:
-                rows = connection.execute(query.where(batches.c.id.in_(chunk))).all()
-            for row in rows:
-                records = np.frombuffer(row.records, record_type(row.classes))
-                yield Batch(row.id, row.model, row.version, row.is_shadow, records, row.kept)
+            wanted = query.where(batches.c.id.in_(chunk))
+            with self._database.read() as connection, connection.execute(wanted) as rows:
+                for row in rows:
+                    records = np.frombuffer(row.records, record_type(row.classes))
+                    yield Batch(row.id, row.model, row.version, row.is_shadow, records, row.kept)
 
     def forget_rows(self, name: str) -> None:
         own = (batches.c.model == name, batches.c.kept.is_not(None))
@@ -82,6 +76,15 @@ class Predictions:
         with self._database.write(log_lock(name)) as connection:
             for table in (outcomes, keepers):
                 connection.execute(delete(table).where(table.c.model == name))
+
+    def retention_days(self, given: float | None) -> float | None:
+        """The days last given. A shell without the server's settings must not shorten them."""
+        with self._database.write("retention") as connection:
+            if given is not None:
+                connection.execute(delete(retention))
+                connection.execute(insert(retention).values(days=given))
+            days: float | None = connection.scalar(select(retention.c.days))
+        return days
 
     def forget_before(self, seconds: float) -> None:
         """Delete whole hours of every model's predictions, outcomes and tallies."""

@@ -1,5 +1,6 @@
 """The database's tables. Each change here needs a migration; a test compares the two."""
 
+import re
 from datetime import UTC, datetime
 from secrets import token_hex
 from typing import Any
@@ -23,17 +24,20 @@ from sqlalchemy import (
 from rarefit.errors import InvalidInput
 
 LARGEST_INTEGER = 2**31 - 1
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 class Words(TypeDecorator[str]):
-    """Text that both databases treat alike: PostgreSQL holds no NUL."""
+    """Text that both databases can hold: no NUL, and no byte that a command line left undecoded."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        if value is not None and "\0" in value:
-            raise InvalidInput(f"{value[:80]!r} holds a NUL character. Leave it out.")
+        if value is not None and _UNSTORABLE.search(value):
+            raise InvalidInput(
+                f"{value[:80]!r} holds a NUL or a byte that is not text. Leave it out."
+            )
         return value
 
 
@@ -52,6 +56,9 @@ def blob_column(*, nullable: bool = False) -> Column[Any]:
 
 
 metadata = MetaData()
+
+# One row, which tells this database from others that use the same blob store.
+identity = Table("identity", metadata, Column("id", Words, primary_key=True))
 
 datasets = Table(
     "datasets",
@@ -271,3 +278,6 @@ tallies = Table(
     Column("counts", LargeBinary, nullable=False),
     _goes_with_its_version(),
 )
+
+# At most one row: the last RAREFIT_PREDICTION_DAYS that a process was given.
+retention = Table("retention", metadata, Column("days", Double, primary_key=True))

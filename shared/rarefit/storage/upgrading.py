@@ -7,7 +7,7 @@ from sqlalchemy import Connection, inspect, text
 from rarefit.errors import UnreadableArtifact
 
 # Known here so that an up-to-date database opens without importing Alembic.
-REVISION = "0001"
+REVISION = "0002"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 

@@ -22,12 +22,21 @@ from rarefit.storage import dumps
 from rarefit.storage.audit import KEYS
 from rarefit.storage.blobs import named_blobs
 from rarefit.storage.system import System
-from rarefit.storage.tables import audit, keys, metadata, sessions
+from rarefit.storage.tables import audit, identity, keys, metadata, retention, sessions
 from rarefit.storage.upgrading import REVISION
 from rarefit.usecases.keys import adopt_configured_keys
 
 MANIFEST = "manifest.json"
 ATTEMPTS = 3
+# In an order that foreign keys allow. A restored database is another one, with its own identity.
+TABLES = [table for table in metadata.sorted_tables if table is not identity]
+# What starting a deployment and signing in fill, each with the rows that would mean more than that.
+_FILLED_BY_STARTING = {
+    keys: keys.c.setting.is_(None),
+    audit: audit.c.subject != KEYS,
+    sessions: false(),
+    retention: false(),
+}
 
 
 class Manifest(TypedDict):
@@ -98,13 +107,13 @@ def _write(system: System, path: Path, progress: Progress) -> Manifest:
 
 
 def _write_tables(system: System, archive: ZipFile) -> Manifest:
-    rows = dict.fromkeys(metadata.tables, 0)
+    rows = {str(table.name): 0 for table in TABLES}
     with dumps.frozen(system.database) as connection:
-        for name, table in metadata.tables.items():
-            with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
+        for table in TABLES:
+            with archive.open(f"tables/{table.name}.jsonl", "w", force_zip64=True) as member:
                 for line in dumps.dump_rows(connection, table):
                     member.write(line)
-                    rows[name] += 1
+                    rows[table.name] += 1
         blobs = sorted(named_blobs(connection))
     if not any(rows.values()):
         raise InvalidInput(
@@ -142,10 +151,9 @@ def _reading(path: Path) -> Iterator[ZipFile]:
 
 
 def _require_unused(connection: Connection) -> None:
-    """Starting a deployment and signing in leave rows behind; anything more is use."""
-    used = {keys: keys.c.setting.is_(None), audit: audit.c.subject != KEYS, sessions: false()}
-    for table in metadata.sorted_tables:
-        if connection.scalar(select(1).select_from(table).where(used.get(table, true())).limit(1)):
+    for table in TABLES:
+        is_use = _FILLED_BY_STARTING.get(table, true())
+        if connection.scalar(select(1).select_from(table).where(is_use).limit(1)):
             raise Conflict(
                 f"This deployment is in use: its table {table.name!r} has rows. "
                 "Restore into a new RAREFIT_HOME or a new database."
@@ -162,10 +170,10 @@ def _restore_blob(system: System, archive: ZipFile, digest: str) -> None:
 
 
 def _restore_tables(connection: Connection, archive: ZipFile, manifest: Manifest) -> None:
-    for table in (keys, audit, sessions):
+    for table in _FILLED_BY_STARTING:
         connection.execute(delete(table))
     rows = {}
-    for table in metadata.sorted_tables:
+    for table in TABLES:
         with archive.open(f"tables/{table.name}.jsonl") as lines:
             rows[table.name] = dumps.load_rows(connection, table, lines)
     if rows != manifest["rows"] or named_blobs(connection) != set(manifest["blobs"]):

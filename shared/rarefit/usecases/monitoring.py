@@ -19,6 +19,7 @@ DAY = 24  # hours: a shorter window would take the night for drift
 DRIFT_PREDICTIONS = 2_000
 DECAY_POSITIVES = 300
 MOST_DAYS = 3_650
+RETENTION_DAYS = 90
 _HOURLY_SERIES_HOURS = 4 * DAY
 
 Hourly = dict[int, Tally]
@@ -68,7 +69,8 @@ def monitor(
 
 
 def forget_old_predictions(system: System) -> None:
-    system.predictions.forget_before(time.time() - system.settings.prediction_days * DAY * HOUR)
+    days = system.predictions.retention_days(system.settings.prediction_days) or RETENTION_DAYS
+    system.predictions.forget_before(time.time() - days * DAY * HOUR)
 
 
 def with_outcomes(hourly: Hourly) -> Hourly:
