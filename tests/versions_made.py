@@ -11,7 +11,7 @@ from rarefit.usecases.predicting import GivenRows, answer, predictions_body
 from rarefit.usecases.prediction_log import PredictionLog
 from rarefit.usecases.registering import prepare_version
 from rarefit.usecases.routing import Routes
-from tests.tables_made import as_dataset
+from tests.tables_made import as_dataset, payments
 
 RIDGE = "none+LogisticRegression:ridge"
 
@@ -34,6 +34,12 @@ def skewed(fitted, by):
     *others, last = model.calibration.intercepts
     calibration = replace(model.calibration, intercepts=(*others, last + by))
     return replace(model, calibration=calibration), dataset
+
+
+def changed(rows, seed):
+    """The fraud has moved to old cards, and to a channel that is new."""
+    table = payments(rows, rows // 10, seed)
+    return table.replace({"new_card": {"yes": "no", "no": "yes"}, "channel": {"web": "app"}})
 
 
 def rows_of(table):

@@ -5,7 +5,7 @@ from prefect.artifacts import create_table_artifact
 
 from rarefit.bodies import Json
 from rarefit.storage.system import System
-from rarefit.usecases import promoting, recommending, succession
+from rarefit.usecases import recommending, succession
 from rarefit.usecases.requests import RecommendationRequest
 from rarefit_flows.files import fetched
 from rarefit_flows.retrying import PATIENT
@@ -14,7 +14,11 @@ from rarefit_flows.waiting import job_result
 
 @flow(name="retrain-model")
 def retrain_model(
-    name: str, source: str, test: str | None = None, budget: float | None = None
+    name: str,
+    source: str,
+    test: str | None = None,
+    budget: float | None = None,
+    prevalence: float | None = None,
 ) -> Json:
     """Train as the version in production was. The gate says whether the new one replaces it.
 
@@ -23,10 +27,11 @@ def retrain_model(
         source: The labelled table, as a path or a URL.
         test: Labelled rows that neither version has seen, for the gate.
         budget: Seconds for training; those of the version in production by default.
+        prevalence: The positive class's true share; the one last given by default.
     """
-    dataset_id, test_dataset_id = add(name, source), add(name, test) if test else None
-    recommendation_id = recommend(dataset_id)
-    version = job_result(submit(name, recommendation_id, test_dataset_id, budget))
+    dataset_id, test_id = add_table(name, source), add_test(name, test) if test else None
+    changes = {"test_dataset_id": test_id, "budget": budget, "prevalence": prevalence}
+    version = job_result(submit(name, recommend(dataset_id), changes))
     create_table_artifact(
         [{"metric": metric, "estimate": value} for metric, value in version["metrics"].items()],
         description=f"{name}@{version['version']} is {', '.join(version['aliases'])}.",
@@ -35,9 +40,15 @@ def retrain_model(
 
 
 @task(**PATIENT)
-def add(name: str, source: str) -> str:
+def add_table(name: str, source: str) -> str:
     with System() as system, fetched(source) as table:
-        return succession.add_table_for(system, name, table)["id"]
+        return succession.add_training_table(system, name, table)["id"]
+
+
+@task(**PATIENT)
+def add_test(name: str, source: str) -> str:
+    with System() as system, fetched(source) as table:
+        return succession.add_test_table(system, name, table)["id"]
 
 
 @task(**PATIENT)
@@ -47,13 +58,8 @@ def recommend(dataset_id: str) -> str:
 
 
 @task(**PATIENT)
-def submit(
-    name: str, recommendation_id: str, test_dataset_id: str | None, budget: float | None
-) -> str:
+def submit(name: str, recommendation_id: str, changes: Json) -> str:
+    # The key lasts through this task's retries, so they queue one job between them.
+    key = f"task {runtime.task_run.id}"
     with System() as system:
-        request = succession.promotion_like(
-            system, name, budget=budget, test_dataset_id=test_dataset_id
-        )
-        # The key lasts through this task's retries, so they queue one job between them.
-        key = f"task {runtime.task_run.id}"
-        return promoting.submit_promotion(system, recommendation_id, request, key)["id"]
+        return succession.submit_successor(system, name, recommendation_id, key, **changes)["id"]

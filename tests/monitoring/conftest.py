@@ -13,10 +13,11 @@ def fitted():
 
 @pytest.fixture
 def later(monkeypatch):
-    """Move the clock on by some hours."""
+    """Move the clock on by some hours. It starts as a day does, so no hour ends by chance."""
 
     def move(hours):
         before = time.time
         monkeypatch.setattr(time, "time", lambda: before() + hours * 3600)
 
+    move(24 - time.time() / 3600 % 24)
     return move

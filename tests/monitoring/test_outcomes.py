@@ -6,10 +6,12 @@ from sklearn.metrics import brier_score_loss, precision_score, recall_score
 from sqlalchemy import func, select
 
 from rarefit.errors import InvalidInput, Unavailable
+from rarefit.monitoring.records import new_batch_id
 from rarefit.settings import Settings
 from rarefit.storage import tables
+from rarefit.storage.outcomes import Outcome
 from rarefit.storage.system import System
-from rarefit.usecases import models, rollouts
+from rarefit.usecases import evidence, models, rollouts
 from rarefit.usecases.evidence import kept_cases
 from rarefit.usecases.monitoring import forget_old_predictions, monitor
 from rarefit.usecases.outcomes import record_outcomes
@@ -144,6 +146,16 @@ def test_kept_rows_hold_unseen_values_dates_and_gaps(system, as_file):
     ]
 
 
+def test_only_the_latest_kept_rows_that_fit_in_memory_are_read(local, later, monkeypatch):
+    monkeypatch.setattr(evidence, "MOST_KEPT_CELLS", 10 * 5)
+    rollouts.set_keeping(local, "fraud", True)
+    for table in (TABLE[:10], TABLE[10:20]):
+        later(1)
+        record_outcomes(local, "fraud", outcomes_of(send(local, "fraud", table), table["fraud"]))
+    amounts = [case.row["amount"] for case in kept_cases(local, "fraud")]
+    assert amounts == list(TABLE["amount"][10:20])
+
+
 def test_predictions_go_with_age_and_with_their_model(served, later):
     logged = (tables.batches.c.id, tables.outcomes.c.id, tables.tallies.c.hour)
     for _ in range(2):
@@ -157,7 +169,48 @@ def test_predictions_go_with_age_and_with_their_model(served, later):
     models.delete_model(served, "fraud")
     log.flush()
     assert [stored(served, column) for column in logged] == [0, 0, 0]
-    assert served.blobs.shelf.names() == []
+    assert not served.blobs.stored()
+
+
+def test_a_process_without_the_setting_does_not_shorten_the_retention(served, later):
+    def left_after_a_purge(days):
+        with System(served.settings.model_copy(update={"prediction_days": days})) as process:
+            forget_old_predictions(process)
+        return stored(served, tables.batches.c.id)
+
+    send(served, "fraud", TABLE[:1])
+    later(100 * 24)
+    assert [left_after_a_purge(days) for days in (365, None, 90)] == [1, 1, 0]
+
+
+def test_an_outcome_sent_to_the_wrong_model_brings_it_no_row(served, fitted):
+    register(served, "other", fitted)
+    rollouts.set_keeping(served, "fraud", True)
+    log = PredictionLog(served)
+    told = [{"id": each, "label": "no"} for each in unflushed(served, log)]
+    for name in ("fraud", "other"):
+        record_outcomes(served, name, told)
+    log.flush()
+    assert [len(kept_cases(served, name)) for name in ("fraud", "other")] == [1000, 0]
+
+
+def test_finding_the_kept_rows_outcomes_grows_only_with_their_number(local):
+    def steps_after_more(count):
+        ids = [new_batch_id() for _ in range(count)]
+        batch = {"model": "fraud", "version": 1, "is_shadow": False, "classes": 2, "records": b""}
+        steps = []
+        with local.database.write() as connection:
+            connection.execute(
+                tables.batches.insert(), [batch | {"id": i, "kept": b""} for i in ids]
+            )
+            local.outcomes.put("fraud", [Outcome(each + "0" * 16, "no", 0) for each in ids])
+            sqlite = connection.connection.driver_connection
+            sqlite.set_progress_handler(lambda: steps.append(1), 100)
+            assert len(local.outcomes.latest_with_rows("fraud", 10_000)) >= count
+            sqlite.set_progress_handler(None, 0)
+        return len(steps)
+
+    assert 15 * steps_after_more(100) > steps_after_more(900)
 
 
 def test_a_full_log_drops_predictions_aloud_and_takes_more_once_written(local, monkeypatch):

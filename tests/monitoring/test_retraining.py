@@ -1,24 +1,35 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from rarefit.errors import JobFailed
-from rarefit.usecases import rollouts
+from rarefit.errors import Conflict, JobFailed, NotFound
+from rarefit.tables.dataset import Roles
+from rarefit.training import pipeline
+from rarefit.usecases import models, rollouts, succession
+from rarefit.usecases.datasets import add_dataset
+from rarefit.usecases.lineage import with_lineage
 from rarefit.usecases.monitoring import monitor
 from rarefit.usecases.outcomes import record_outcomes
+from rarefit.usecases.promoting import submit_promotion
+from rarefit.usecases.recommending import recommend
+from rarefit.usecases.requests import DecisionRequest, PromotionRequest, RecommendationRequest
 from rarefit.usecases.retraining import check_model
 from rarefit.usecases.running import run_claim
 from tests.tables_made import payments
-from tests.versions_made import fit, outcomes_of, register, send
+from tests.versions_made import RIDGE, changed, fit, outcomes_of, register, send
 
 
 @pytest.fixture(scope="module")
 def quick():
-    return fit(payments(1000, 100), budget=0.5)
+    """Its successors run no race, so they are the same on a slow machine."""
+    model, dataset = fit(payments(1000, 100))
+    return with_lineage(model, candidate=RIDGE), dataset
 
 
 @pytest.fixture
-def live(system, quick, later):
+def traffic(system, later):
     """Send a table to `fraud` an hour later, and then its labels."""
-    register(system, "fraud", quick)
 
     def run(table):
         later(1)
@@ -27,10 +38,14 @@ def live(system, quick, later):
     return run
 
 
-def changed(rows, seed):
-    """The fraud has moved to old cards, and to a channel that is new."""
-    table = payments(rows, rows // 10, seed)
-    return table.replace({"new_card": {"yes": "no", "no": "yes"}, "channel": {"web": "app"}})
+@pytest.fixture
+def live(system, quick, traffic):
+    register(system, "fraud", quick)
+    return traffic
+
+
+def run_next(system):
+    return run_claim(system, system.jobs.claim_next())
 
 
 def test_decay_leads_to_a_version_that_passes_the_gate_on_later_rows(system, live):
@@ -38,8 +53,7 @@ def test_decay_leads_to_a_version_that_passes_the_gate_on_later_rows(system, liv
     live(changed(2000, 1))
     found = check_model(system, "fraud")
     assert found["status"] == "decay"
-    assert check_model(system, "fraud")["job_id"] == found["job_id"]
-    version = run_claim(system, system.jobs.claim_next())
+    version = run_next(system)
     assert (version["aliases"], version["dataset"]["rows"]) == (["production"], 1400)
     assert (version["gate"]["figures"]["rows"], version["lineage"]["retrained_from"]) == (600, 1)
     live(changed(1000, 2))
@@ -52,7 +66,7 @@ def test_a_retrained_version_that_fails_the_gate_is_not_tried_again_on_the_same_
     live(changed(2100, 1))
     live(payments(900, 90, seed=2))  # the trouble has passed
     assert check_model(system, "fraud")["job_id"]
-    assert run_claim(system, system.jobs.claim_next())["aliases"] == ["challenger"]
+    assert run_next(system)["aliases"] == ["challenger"]
     live(payments(50, 5, seed=3))
     assert "Too few outcomes are new" in check_model(system, "fraud")["reason"]
 
@@ -76,6 +90,114 @@ def test_a_check_says_why_it_does_not_retrain(system, live, quick):
     assert "under way" in reason()
 
 
+def test_outcomes_of_alerts_alone_queue_no_job(system, live):
+    rollouts.set_keeping(system, "fraud", True)
+    table = changed(6000, 1).assign(amount=lambda table: table["amount"] * 4)
+    predictions = send(system, "fraud", table)
+    told = zip(predictions, outcomes_of(predictions, table["fraud"]), strict=True)
+    record_outcomes(system, "fraud", [o for p, o in told if p["prediction"] == "yes"])
+    assert "only part of the traffic" in check_model(system, "fraud")["reason"]
+
+
+@pytest.mark.parametrize("role", ["weight", "group"])
+def test_a_role_that_kept_rows_lack_is_not_passed_over(system, quick, traffic, role):
+    model, dataset = quick
+    register(system, "fraud", (replace(model, roles=Roles("fraud", **{role: "extra"})), dataset))
+    rollouts.set_keeping(system, "fraud", True)
+    traffic(changed(2000, 1))
+    assert f"with {role}s, 'extra'" in check_model(system, "fraud")["reason"]
+
+
+def test_more_outcomes_queue_no_second_job_beside_the_first(system, live):
+    rollouts.set_keeping(system, "fraud", True)
+    live(changed(2000, 1))
+    first = check_model(system, "fraud")["job_id"]
+    live(changed(50, 2))
+    assert check_model(system, "fraud")["job_id"] == first is not None
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        lambda system: models.delete_model(system, "fraud"),
+        lambda system: models.set_alias(system, "fraud", "production", 2),
+        lambda system: rollouts.set_canary(system, "fraud", 2, 0.1),
+        lambda system: rollouts.set_keeping(system, "fraud", False),
+    ],
+    ids=["deleted", "moved", "a canary", "rows forgotten"],
+)
+def test_what_the_owner_does_during_a_retraining_stands(system, live, quick, meanwhile):
+    register(system, "fraud", quick)
+    rollouts.set_keeping(system, "fraud", True)
+    live(changed(2000, 1))
+    check_model(system, "fraud")
+    with pytest.raises((Conflict, NotFound), match=r"called off|no model"):
+        run_claim(system, system.jobs.claim_next(), lambda done, _: done < 1 or meanwhile(system))
+    with pytest.raises(NotFound):
+        system.registry.resolve("fraud", 3)
+
+
+def test_rows_kept_while_a_column_was_of_another_kind_are_left_out(system, live):
+    def named(table):
+        return table.assign(hour=table["hour"].map("h{}".format))
+
+    rollouts.set_keeping(system, "fraud", True)
+    live(changed(500, 1))
+    model, dataset = fit(named(payments(1000, 100)))
+    register(system, "fraud", (with_lineage(model, candidate=RIDGE), dataset), alias="production")
+    live(named(changed(2000, 2)))
+    check_model(system, "fraud")
+    assert run_next(system)["dataset"]["rows"] == 1400
+
+
+@pytest.mark.parametrize(
+    ("narrowed", "chosen"),
+    [({}, {"candidate": RIDGE}), ({"classifiers": ["LogisticRegression"]}, {})],
+    ids=["a candidate", "a classifier"],
+)
+def test_the_owners_choices_outlast_a_decision_and_a_retraining(
+    system, traffic, tmp_path, monkeypatch, narrowed, chosen
+):
+    def train(dataset, options, *, only, among, **more):
+        raced = {name.split("+")[1].split(":")[0] for name in ([only] if only else among)}
+        trainings.append((raced, options.prevalence, options.seed, dataset.times is not None))
+        return really_train(dataset, options, only=RIDGE, **more)
+
+    def saved(table, name):
+        table.to_csv(tmp_path / name, index=False)
+        return tmp_path / name
+
+    def recommended(dataset, **fields):
+        return recommend(system, RecommendationRequest.of(dataset_id=dataset["id"], **fields))["id"]
+
+    trainings, really_train = [], pipeline.train
+    monkeypatch.setattr(pipeline, "train", train)
+    extras = {"day": np.arange(500), "leak": np.arange(500) % 7}
+    roles = Roles("fraud", time="day", drop=("leak",))
+    first = add_dataset(system, saved(payments(500, 200).assign(**extras), "first.csv"), roles)
+    asked = PromotionRequest.of(name="fraud", prevalence=0.1, seed=7, n_jobs=1, **chosen)
+    submit_promotion(system, recommended(first, **narrowed), asked)
+    run_next(system)
+    models.decide(system, "fraud", 1, DecisionRequest(objective="f2", alias="production"))
+    rollouts.set_keeping(system, "fraud", True)
+    traffic(changed(2000, 1))
+    check_model(system, "fraud")
+    assert run_next(system)["aliases"] == ["production"]
+
+    downsampled, test = payments(500, 200, seed=2).assign(**extras), payments(seed=3)
+    table = succession.add_training_table(system, "fraud", saved(downsampled, "next.csv"))
+    test_id = succession.add_test_table(system, "fraud", saved(test, "test.csv"))["id"]
+    succession.submit_successor(system, "fraud", recommended(table), test_dataset_id=test_id)
+    version = run_next(system)
+    assert trainings == [({"LogisticRegression"}, share, 7, True) for share in (0.1, None, 0.1)]
+    assert (version["objective"], version["test"]["rows"]) == ("f2", 400)
+    assert "leak" not in [column["name"] for column in version["dataset"]["columns"]]
+
+
+def test_a_race_that_was_not_narrowed_binds_no_successor(trained, system):
+    assert "among" not in system.listings.version("fraud", 1)["lineage"]
+
+
 def test_the_command_runs_the_retraining_itself(system, live, cli):
     cli("models", "keep", "fraud", "--rows")
     live(changed(2000, 1))
@@ -85,7 +207,7 @@ def test_the_command_runs_the_retraining_itself(system, live, cli):
 def test_the_flow_waits_for_a_retraining_and_outlasts_a_model_that_fails(
     system, live, quick, monkeypatch
 ):
-    """Its tasks run as plain functions here; the deployment's tests run it under Prefect."""
+    """Its tasks run as plain functions, so that one of them can be made to fail."""
     from rarefit_flows import monitoring
 
     def check(name):
@@ -94,9 +216,7 @@ def test_the_flow_waits_for_a_retraining_and_outlasts_a_model_that_fails(
     check_task, tables = monitoring.check.fn, []
     monkeypatch.setattr(monitoring, "check", check)
     monkeypatch.setattr(monitoring, "purge_and_list", monitoring.purge_and_list.fn)
-    monkeypatch.setattr(
-        monitoring, "job_result", lambda _: run_claim(system, system.jobs.claim_next())
-    )
+    monkeypatch.setattr(monitoring, "job_result", lambda _: run_next(system))
     monkeypatch.setattr(monitoring, "create_table_artifact", lambda rows, key: tables.append(rows))
     register(system, "broken", quick)
     rollouts.set_keeping(system, "fraud", True)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from rarefit.scoring.model import Model
 
 MOST_OUTCOMES = 200_000
+MOST_KEPT_CELLS = 20_000_000  # held as Python objects, within a job's memory
 
 
 class Side(NamedTuple):
@@ -74,9 +76,16 @@ def from_test_table(
     return Evidence(new.y, new.row_weights, new.groups, *sides)
 
 
+def kept_outcomes(system: System, name: str) -> list[Outcome]:
+    """Those of as many of the latest kept rows as can be held at once, newest first."""
+    width = len(system.profiles.find(name, system.registry.resolve(name).number).columns)
+    most = min(MOST_OUTCOMES, MOST_KEPT_CELLS // max(width, 1))
+    return system.outcomes.latest_with_rows(name, most)
+
+
 def kept_cases(system: System, name: str) -> list[Case]:
     """The latest kept rows that have outcomes, oldest first."""
-    outcomes = {each.id: each for each in system.outcomes.latest_with_rows(name, MOST_OUTCOMES)}
+    outcomes = {each.id: each for each in kept_outcomes(system, name)}
     wanted, cases = by_batch(outcomes), []
     for batch in system.predictions.find(wanted, with_rows=True):
         if batch.kept is not None:
@@ -91,10 +100,18 @@ def kept_cases(system: System, name: str) -> list[Case]:
 
 
 def from_cases(
-    system: System, name: str, cases: Sequence[Case], current: "Model", challenger: "Model"
+    system: System,
+    name: str,
+    cases: Sequence[Case],
+    after_version: int,
+    current: "Model",
+    challenger: "Model",
 ) -> Evidence:
+    """The cases since that version was registered, which it cannot have trained on in any form."""
+    registered = datetime.fromisoformat(system.listings.version(name, after_version)["created_at"])
+    cases = [case for case in cases if case.made_at >= registered.timestamp()]
     if not cases:
-        raise InvalidInput("No kept row has an outcome yet.")
+        raise InvalidInput(f"No kept row has an outcome since version {after_version} was made.")
     rows = [case.row for case in cases]
     sides = (_score(model, bind_rows(model.schema, rows).values) for model in (current, challenger))
     y = label_positions(current.classes, [case.label for case in cases])
@@ -128,14 +145,14 @@ def from_shadow(
         )
         for r in map(np.concatenate, (records[current], records[challenger]))
     )
-    weights = _class_weights(system, name, current, min(times))[old.predicted]
+    weights = class_weights(system, name, current, min(times))[old.predicted]
     return Evidence(label_positions(classes, labels), weights, None, old, new)
 
 
 def case_weights(system: System, name: str, cases: Sequence[Case]) -> Floats:
     """How many predictions each case stands for."""
     versions = {case.version for case in cases}
-    weights = {each: _class_weights(system, name, each, cases[0].made_at) for each in versions}
+    weights = {each: class_weights(system, name, each, cases[0].made_at) for each in versions}
     return np.array([weights[case.version][case.predicted] for case in cases])
 
 
@@ -144,7 +161,8 @@ def label_positions(classes: Sequence[Label], labels: Sequence[str]) -> Integers
     return np.array([position(label) for label in labels], dtype=np.int64)
 
 
-def _class_weights(system: System, name: str, version: int, since: int) -> Floats:
+def class_weights(system: System, name: str, version: int, since: int) -> Floats:
+    """How many predictions an outcome stands for, by the class that the version predicted."""
     n_classes = len(system.profiles.find(name, version).classes)
     hourly = with_outcomes(system.tallies.hourly(name, version, n_classes, hour_of(since)))
     weights = outcome_weights(Tally.total(n_classes, hourly.values()))

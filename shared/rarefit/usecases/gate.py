@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
-from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -75,11 +74,6 @@ def by_test_table(system: System, dataset_id: str | None) -> dict[str, Source]:
     return {"the test table": lambda _, *both: evidence.from_test_table(system, dataset_id, *both)}
 
 
-def registered_at(system: System, name: str, version: int) -> float:
-    """No prediction made since can be among the version's training rows, in any form."""
-    return datetime.fromisoformat(system.listings.version(name, version)["created_at"]).timestamp()
-
-
 def submit_gate(
     system: System, name: str, version: int | str = CHALLENGER, test_dataset_id: str | None = None
 ) -> JobBody:
@@ -149,9 +143,8 @@ def _shadow_outcomes(
 
 
 def _later_cases(system: System, name: str, other: int, number: int, *both: "Model") -> Evidence:
-    since = registered_at(system, name, max(number, other))
-    cases = [case for case in evidence.kept_cases(system, name) if case.made_at >= since]
-    return evidence.from_cases(system, name, cases, *both)
+    cases = evidence.kept_cases(system, name)
+    return evidence.from_cases(system, name, cases, max(number, other), *both)
 
 
 def _weigh(

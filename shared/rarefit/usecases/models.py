@@ -1,7 +1,5 @@
 """Look at registered models, move their aliases, decide anew and delete."""
 
-from dataclasses import replace
-
 from rarefit.bodies import (
     AliasMove,
     AuditEntry,
@@ -15,6 +13,7 @@ from rarefit.errors import Conflict, UnreadableArtifact
 from rarefit.storage.audit import model_subject
 from rarefit.storage.references import PRODUCTION
 from rarefit.storage.system import System
+from rarefit.usecases.lineage import with_lineage
 from rarefit.usecases.loading import load_version
 from rarefit.usecases.registering import prepare_version
 from rarefit.usecases.requests import DecisionRequest
@@ -55,8 +54,7 @@ def decide(system: System, name: str, version: int | str, request: DecisionReque
 
     stored = system.registry.resolve(name, version)
     model = redecide(load_version(system, stored), request.objective)
-    lineage = model.report["lineage"] | {"decided_from": stored.number}
-    model = replace(model, report=model.report | {"lineage": lineage})
+    model = with_lineage(model, decided_from=stored.number)
     return prepare_version(system, name, model, alias=request.alias)()
 
 

@@ -11,12 +11,12 @@ from rarefit.tables.dataset import Dataset, Roles
 from rarefit.usecases.evaluating import check_candidates
 from rarefit.usecases.gate import by_test_table
 from rarefit.usecases.jobs import Commit, submit
+from rarefit.usecases.lineage import with_lineage
 from rarefit.usecases.registering import prepare_version
 from rarefit.usecases.requests import PromotionRequest
 
 if TYPE_CHECKING:
     from rarefit.knowledge.snapshot import Snapshot
-    from rarefit.scoring.model import Model
 
 
 def submit_promotion(
@@ -24,13 +24,16 @@ def submit_promotion(
     recommendation_id: str,
     request: PromotionRequest,
     idempotency_key: str | None = None,
+    among: list[str] | None = None,
 ) -> JobBody:
+    """Queue a race of the recommendation's ranking, or of those `among` in its place."""
     recommendation = system.recommendations.find(recommendation_id)
     _only_candidate(recommendation, request)
+    promotion = request.model_dump(mode="json")
     return submit(
         system,
         "promote",
-        {"recommendation_id": recommendation_id, "promotion": request.model_dump(mode="json")},
+        {"recommendation_id": recommendation_id, "promotion": promotion, "among": among},
         dataset_ids=list(filter(None, [recommendation["dataset"]["id"], request.test_dataset_id])),
         idempotency_key=idempotency_key,
     )
@@ -43,16 +46,27 @@ def train_version(system: System, asked: Json, progress: Progress) -> Commit:
     recommendation = system.recommendations.find(asked["recommendation_id"])
     stored = system.datasets.find(recommendation["dataset"]["id"])
     dataset = system.datasets.load(stored, _roles(stored.roles, request))
+    snapshot, only = (
+        _snapshot_behind(system, recommendation),
+        _only_candidate(recommendation, request),
+    )
+    among = asked["among"] or recommendation["ranking"]
     model = train(
         dataset,
         request.options(),
-        snapshot=_snapshot_behind(system, recommendation),
-        only=_only_candidate(recommendation, request),
-        among=recommendation["ranking"],
+        snapshot=snapshot,
+        only=only,
+        among=among,
         test=_test_rows(system, request.test_dataset_id, dataset),
         progress=progress,
     )
-    model = _with_lineage(model, recommendation=recommendation["id"], dataset_id=stored.id)
+    model = with_lineage(
+        model,
+        recommendation=recommendation["id"],
+        dataset_id=stored.id,
+        candidate=only,
+        among=among if _leaves_some_out(among, snapshot, dataset) else None,
+    )
     return prepare_version(
         system,
         request.name,
@@ -81,6 +95,15 @@ def _snapshot_behind(system: System, recommendation: RecommendationBody) -> "Sna
         return system.snapshots.current()
 
 
+def _leaves_some_out(among: list[str], snapshot: "Snapshot", dataset: Dataset) -> bool:
+    """Whether the owner narrowed the choice. If not, successors race what is known by then."""
+    from rarefit.candidates.catalogue import runnable
+    from rarefit.tables.encoder_fitting import encoded_width
+
+    shape = encoded_width(dataset.schema), len(dataset.classes)
+    return not set(runnable(snapshot.candidates, *shape)) <= set(among)
+
+
 def _roles(uploaded: Roles, request: PromotionRequest) -> Roles:
     """The roles given at upload, with those of the promotion on top."""
     return replace(
@@ -102,7 +125,3 @@ def _test_rows(system: System, dataset_id: str | None, training: Dataset) -> Dat
     with system.datasets.source(stored) as source:
         like = training.schema, training.classes, training.roles
         return load_like(source, *like, name=stored.body["name"])
-
-
-def _with_lineage(model: "Model", **more: str) -> "Model":
-    return replace(model, report=model.report | {"lineage": model.report["lineage"] | more})

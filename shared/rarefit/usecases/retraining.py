@@ -1,26 +1,26 @@
 """Close the loop: on drift or decay, train on the kept rows, and send the result to the gate."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rarefit.bodies import Json
-from rarefit.errors import InvalidInput
+from rarefit.bodies import JobBody, Json, VersionBody
+from rarefit.errors import Conflict, InvalidInput
 from rarefit.monitoring.kept import schema_for
 from rarefit.monitoring.records import made_at
 from rarefit.progress import Progress
 from rarefit.serving_bodies import CheckBody
+from rarefit.storage.audit import model_subject
 from rarefit.storage.outcomes import Outcome
 from rarefit.storage.system import System
 from rarefit.tables.binding import bind_rows
 from rarefit.tables.dataset import Dataset
-from rarefit.training.options import TrainingOptions
 from rarefit.usecases import evidence
-from rarefit.usecases.evidence import MOST_OUTCOMES, Case, Evidence
-from rarefit.usecases.gate import registered_at
+from rarefit.usecases.evidence import Case, Evidence
 from rarefit.usecases.jobs import Commit, submit
+from rarefit.usecases.lineage import recipe_of, with_lineage
 from rarefit.usecases.loading import load_version
 from rarefit.usecases.monitoring import monitor
 from rarefit.usecases.registering import prepare_version
@@ -34,56 +34,90 @@ GATE_SHARE = 0.3  # the latest cases are held back for the gate
 def check_model(system: System, name: str) -> CheckBody:
     """Queue a retraining job if the production version has alarms, and there is enough to go on."""
     state = monitor(system, name)
-    body = CheckBody(
-        model=name, status=state["status"], alarms=state["alarms"], job_id=None, reason=""
+    found = (
+        _job_or_reason(system, name, state["version"]) if state["alarms"] else "There is no alarm."
     )
-    rollout = system.rollouts.find(name)
-    if not state["alarms"]:
-        body["reason"] = "There is no alarm."
-    elif not rollout["keep_rows"]:
-        body["reason"] = f"No rows are kept to retrain on. See `rarefit models keep {name} --help`."
-    elif not rollout["retrain"]:
-        body["reason"] = "Retraining is turned off."
-    elif rollout["canary"] or rollout["shadow"]:
-        body["reason"] = "A canary or a shadow is under way, and a new version would end it."
+    if isinstance(found, str):
+        job_id, reason = None, found
     else:
-        outcomes = system.outcomes.latest_with_rows(name, MOST_OUTCOMES)
-        if lack := _lack(system, name, state["version"], outcomes):
-            body["reason"] = lack
-        else:
-            once = f"retrain {name}@{state['version']} through {outcomes[0].id} of {len(outcomes)}"
-            job = submit(system, "retrain", {"name": name}, idempotency_key=once)
-            if job["finished_at"]:
-                body["reason"] = f"Job {job['id']} has tried these outcomes, and {job['status']}."
-            else:
-                body["job_id"], body["reason"] = job["id"], f"Job {job['id']} retrains it."
-    return body
+        job_id, reason = found["id"], f"Job {found['id']} retrains it."
+    return CheckBody(
+        model=name, status=state["status"], alarms=state["alarms"], job_id=job_id, reason=reason
+    )
 
 
 def retrain(system: System, asked: Json, progress: Progress) -> Commit:
     from rarefit.training.pipeline import train
 
-    name = asked["name"]
-    stored = system.registry.resolve(name)
-    current, cases = load_version(system, stored), evidence.kept_cases(system, name)
-    # Rows that a version with fewer columns kept cannot serve.
-    cases = [case for case in cases if case.row.keys() >= set(current.schema.names)]
+    name, version = asked["name"], asked["version"]
+    _require_wanted(system, name, version)
+    current = load_version(system, system.registry.resolve(name, version))
+    cases = _usable_cases(system, name, current)
     split = len(cases) - round(GATE_SHARE * len(cases))
-    dataset = _as_dataset(system, name, current, cases[:split])
-    earlier = current.report["lineage"].get("options", {})
-    options = earlier | {"objective": current.report["objective"], "prevalence": None}
-    snapshot = system.snapshots.current()
-    model = train(dataset, TrainingOptions(**options), snapshot=snapshot, progress=progress)
-    origin = {"retrained_from": stored.number, "outcomes_through": cases[-1].made_at}
-    model = replace(model, report=model.report | {"lineage": model.report["lineage"] | origin})
+    dataset, recipe = _as_dataset(system, name, current, cases[:split]), recipe_of(current)
+    model = train(
+        dataset,
+        # Kept rows are the traffic itself. The prevalence is for the owner's next table.
+        recipe.options.model_copy(update={"prevalence": None}),
+        snapshot=system.snapshots.current(),
+        only=recipe.candidate,
+        among=recipe.among,
+        progress=progress,
+    )
+    model = with_lineage(
+        model,
+        retrained_from=version,
+        outcomes_through=cases[-1].made_at,
+        inherited_prevalence=recipe.options.prevalence,
+        candidate=recipe.candidate,
+        among=recipe.among,
+    )
 
     def latest_cases(number: int, *both: "Model") -> Evidence:
-        since = registered_at(system, name, number)
-        later = [case for case in cases[split:] if case.made_at >= since]
-        return evidence.from_cases(system, name, later, *both)
+        return evidence.from_cases(system, name, cases[split:], number, *both)
 
     sources = {"the latest kept rows": latest_cases}
-    return prepare_version(system, name, model, training=dataset, sources=sources)
+    register = prepare_version(system, name, model, training=dataset, sources=sources)
+
+    def commit() -> VersionBody:
+        with system.database.write(model_subject(name)):
+            _require_wanted(system, name, version)
+            return register()
+
+    return commit
+
+
+def _job_or_reason(system: System, name: str, version: int) -> JobBody | str:
+    asked = {"name": name, "version": version}
+    if found := _objection(system, name, version) or system.jobs.under_way("retrain", asked):
+        return found
+    outcomes = evidence.kept_outcomes(system, name)
+    if lack := _lack(system, name, version, outcomes):
+        return lack
+    once = f"retrain {name}@{version} through {outcomes[0].id} of {len(outcomes)}"
+    job = submit(system, "retrain", asked, idempotency_key=once)
+    if job["finished_at"]:
+        return f"Job {job['id']} has tried these outcomes, and {job['status']}."
+    return job
+
+
+def _objection(system: System, name: str, version: int) -> str | None:
+    """What the owner has done that speaks against retraining this version."""
+    rollout = system.rollouts.find(name)
+    if rollout["production"] != version:
+        return f"Production has moved to version {rollout['production']}."
+    if not rollout["keep_rows"]:
+        return f"No rows are kept to retrain on. See `rarefit models keep {name} --help`."
+    if not rollout["retrain"]:
+        return "Retraining is turned off."
+    if rollout["canary"] or rollout["shadow"]:
+        return "A canary or a shadow is under way, and a new version would end it."
+    return None
+
+
+def _require_wanted(system: System, name: str, version: int) -> None:
+    if objection := _objection(system, name, version):
+        raise Conflict(f"The retraining of {name}@{version} is called off. {objection}")
 
 
 def _lack(system: System, name: str, version: int, outcomes: Sequence[Outcome]) -> str | None:
@@ -91,8 +125,9 @@ def _lack(system: System, name: str, version: int, outcomes: Sequence[Outcome]) 
     from rarefit.monitoring.comparison import too_thin
 
     current = load_version(system, system.registry.resolve(name, version))
-    if current.roles.weight:
-        return f"It was trained with weights, {current.roles.weight!r}, which kept rows lack."
+    for role, column in (("weights", current.roles.weight), ("groups", current.roles.group)):
+        if column:
+            return f"It was trained with {role}, {column!r}, which kept rows lack."
     classes = current.classes
     held_back = round(GATE_SHARE * len(outcomes))
     try:
@@ -102,11 +137,26 @@ def _lack(system: System, name: str, version: int, outcomes: Sequence[Outcome]) 
     for part, labels in (("judge it on", y[:held_back]), ("train on", y[held_back:])):
         if lack := too_thin(labels, np.arange(len(labels)), classes):
             return f"Too few kept rows have outcomes to {part}: {lack}."
+    try:
+        evidence.class_weights(system, name, version, made_at(outcomes[-1].id))
+    except InvalidInput as problem:
+        return str(problem)
     # Trying again and again on much the same rows would get a version through by luck.
     latest = system.listings.version(name, system.registry.numbers(name)[-1])
     if made_at(outcomes[held_back // 2].id) <= latest["lineage"].get("outcomes_through", 0):
         return f"Too few outcomes are new since version {latest['version']} was retrained."
     return None
+
+
+def _usable_cases(system: System, name: str, current: "Model") -> list[Case]:
+    """Rows cannot serve if the version that kept them lacked a column, or read it otherwise."""
+    needed = {(column.name, column.kind) for column in current.schema.columns}
+
+    @cache
+    def is_usable(version: int) -> bool:
+        return needed <= {(c.name, c.kind) for c in system.profiles.find(name, version).columns}
+
+    return [case for case in evidence.kept_cases(system, name) if is_usable(case.version)]
 
 
 def _as_dataset(system: System, name: str, current: "Model", cases: Sequence[Case]) -> Dataset:
@@ -123,5 +173,7 @@ def _as_dataset(system: System, name: str, current: "Model", cases: Sequence[Cas
         values=bind_rows(schema, rows).values,
         y=y,
         classes=current.classes,
+        # The order in which the rows came stands for the time column, which is not kept.
+        times=np.arange(len(y), dtype=np.float64) if current.roles.time else None,
         weights=None if (weights == 1).all() else weights,
     )

@@ -1,26 +1,48 @@
-"""Prepare a model's next version from a new table, as the one in production was made."""
+"""Make a model's next version from a new table, as the one in production was made."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rarefit.bodies import DatasetBody
+from rarefit.bodies import DatasetBody, JobBody
 from rarefit.storage.system import System
+from rarefit.tables.dataset import Roles
 from rarefit.usecases.datasets import add_dataset
+from rarefit.usecases.lineage import recipe_of
 from rarefit.usecases.loading import load_version
-from rarefit.usecases.models import get_version
+from rarefit.usecases.promoting import submit_promotion
 from rarefit.usecases.requests import PromotionRequest
 
+if TYPE_CHECKING:
+    from rarefit.scoring.model import Model
 
-def add_table_for(system: System, name: str, source: Path) -> DatasetBody:
+
+def add_training_table(system: System, name: str, source: Path) -> DatasetBody:
     """Keep a table with the model's roles and its positive class, whichever is rarest now."""
-    model = load_version(system, system.registry.resolve(name))
+    model = _in_production(system, name)
     return add_dataset(system, source, replace(model.roles, positive=model.classes[-1]))
 
 
-def promotion_like(system: System, name: str, **changes: Any) -> PromotionRequest:
-    """The production version's options and objective, with those changes that are not None."""
-    version = get_version(system, name)
-    options = version["lineage"]["options"] | {"objective": version["objective"]}
+def add_test_table(system: System, name: str, source: Path) -> DatasetBody:
+    """A test table need not have the columns that were dropped or had a role."""
+    model = _in_production(system, name)
+    return add_dataset(system, source, Roles(model.roles.target, positive=model.classes[-1]))
+
+
+def submit_successor(
+    system: System,
+    name: str,
+    recommendation_id: str,
+    idempotency_key: str | None = None,
+    **changes: Any,
+) -> JobBody:
+    """Promote by the production version's recipe, with those changes that are not None."""
+    recipe = recipe_of(_in_production(system, name))
     given = {field: value for field, value in changes.items() if value is not None}
-    return PromotionRequest.of(name=name, **options | given)
+    fields = recipe.options.model_dump() | given
+    request = PromotionRequest.of(name=name, candidate=recipe.candidate, **fields)
+    return submit_promotion(system, recommendation_id, request, idempotency_key, recipe.among)
+
+
+def _in_production(system: System, name: str) -> "Model":
+    return load_version(system, system.registry.resolve(name))
