@@ -6,29 +6,25 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
-
-import numpy as np
+from typing import Literal
 
 from rarefit.errors import Unavailable
-from rarefit.monitoring.kept import pack_rows
-from rarefit.monitoring.records import (
-    TOKEN_BYTES,
-    made_at,
-    make_records,
-    new_batch_id,
-    prediction_ids,
-)
-from rarefit.monitoring.tally import Tally
-from rarefit.storage.predictions import Batch
+from rarefit.monitoring.records import TOKEN_BYTES, new_batch_id, prediction_ids
 from rarefit.storage.system import System
-from rarefit.storage.tallies import HOUR, hour_of, log_lock
+from rarefit.storage.tallies import HOUR
 from rarefit.tables.bound import Bound
-from rarefit.tables.schema import Floats, Integers, Schema
+from rarefit.tables.schema import Floats, Integers
 from rarefit.usecases.monitoring import forget_old_predictions
-from rarefit.usecases.outcomes import count_waiting
 from rarefit.usecases.routing import Served
+from rarefit.usecases.sealing import (
+    Answered,
+    Gathering,
+    Sealed,
+    Shadowing,
+    seal_answers,
+    seal_shadow,
+    write_sealed,
+)
 
 FLUSH_SECONDS = 1.0
 BATCH_ROWS = 10_000
@@ -41,40 +37,6 @@ Fault = Literal["dropped", "shadow_skipped", "shadow_failed"]
 log = logging.getLogger(__name__)
 
 
-class Shadowing(NamedTuple):
-    version: Served
-    bind: Callable[[Schema], Bound]  # the request's own cells: the shadow has its own schema
-
-
-class _Answered(NamedTuple):
-    tokens: bytes
-    bound: Bound
-    probabilities: Floats
-    predicted: Integers
-    shadowing: Shadowing | None
-
-
-@dataclass(eq=False)
-class _Gathering:
-    served: Served
-    keeps_rows: bool
-    shadow: Served | None
-    id: str = field(default_factory=new_batch_id)
-    requests: list[_Answered] = field(default_factory=list)
-    rows: int = 0
-    size: int = 0
-
-
-class _Sealed(NamedTuple):
-    batch: Batch
-    tally: Tally
-    counts: Floats
-
-    @property
-    def size(self) -> int:
-        return self.batch.records.nbytes + len(self.batch.kept or b"") + self.counts.nbytes
-
-
 class PredictionLog:
     """`on_fault` is told what went wrong, for which model, and for how many rows."""
 
@@ -83,9 +45,9 @@ class PredictionLog:
     ) -> None:
         self._system = system
         self._on_fault = on_fault
-        self._open: dict[tuple[Served, bool, Served | None], _Gathering] = {}
-        self._gathered: list[_Gathering] = []
-        self._unwritten: deque[list[_Sealed]] = deque()  # a batch, and perhaps its shadow
+        self._open: dict[tuple[Served, bool, Served | None], Gathering] = {}
+        self._gathered: list[Gathering] = []
+        self._unwritten: deque[list[Sealed]] = deque()  # a batch, and perhaps its shadow
         self._held_bytes = 0
         self._shadow_paid_until = 0.0
         self._adding, self._flushing = threading.Lock(), threading.Lock()
@@ -129,9 +91,9 @@ class PredictionLog:
                 shadowing = None
             gathering = self._open.get(key := (served, keeps_rows, shadow))
             if gathering is None or gathering.rows >= BATCH_ROWS:
-                self._gathered.append(gathering := _Gathering(*key))
+                self._gathered.append(gathering := Gathering(*key))
                 self._open[key] = gathering
-            gathering.requests.append(_Answered(tokens, bound, probabilities, predicted, shadowing))
+            gathering.requests.append(Answered(tokens, bound, probabilities, predicted, shadowing))
             gathering.rows += rows
             gathering.size += size + _BYTES_FOR_A_REQUEST
             self._held_bytes += size + _BYTES_FOR_A_REQUEST
@@ -152,7 +114,7 @@ class PredictionLog:
             while self._unwritten:
                 batch = self._unwritten[0][0].batch
                 try:
-                    _write(self._system, self._unwritten[0])
+                    write_sealed(self._system, self._unwritten[0])
                 except Unavailable:
                     raise
                 except Exception:  # a batch that can never be written must not hold up the rest
@@ -174,9 +136,9 @@ class PredictionLog:
         self._shadow_paid_until = max(self._shadow_paid_until, now) + rows / SHADOW_ROWS_A_SECOND
         return True
 
-    def _seal(self, gathering: _Gathering) -> list[_Sealed]:
-        sealed = [_seal_answers(gathering)]
-        bound: list[tuple[_Answered, Floats]] = []
+    def _seal(self, gathering: Gathering) -> list[Sealed]:
+        sealed = [seal_answers(gathering)]
+        bound: list[tuple[Answered, Floats]] = []
         for request in gathering.requests:
             try:
                 if shadowing := request.shadowing:
@@ -185,7 +147,7 @@ class PredictionLog:
                 self._on_fault("shadow_failed", gathering.served.name, len(request.predicted))
         if gathering.shadow and bound:
             try:
-                sealed.append(_seal_shadow(gathering, gathering.shadow, bound))
+                sealed.append(seal_shadow(gathering, gathering.shadow, bound))
             except Exception:
                 log.exception("The shadow of %s failed", gathering.served.name)
                 self._on_fault(
@@ -205,48 +167,3 @@ class PredictionLog:
                 continue
             except Exception:
                 log.exception("Old predictions could not be deleted")
-
-
-def _seal_answers(gathering: _Gathering) -> _Sealed:
-    served = gathering.served
-    tokens, bounds, probabilities, predicted, _ = zip(*gathering.requests, strict=True)
-    values = np.concatenate([bound.values for bound in bounds])
-    records = make_records(
-        b"".join(tokens), values, *map(np.concatenate, (probabilities, predicted))
-    )
-    kept = pack_rows(served.model.schema, bounds) if gathering.keeps_rows else None
-    return _tallied(
-        Batch(gathering.id, served.name, served.number, False, records, kept), served, values
-    )
-
-
-def _seal_shadow(
-    gathering: _Gathering, shadow: Served, bound: list[tuple[_Answered, Floats]]
-) -> _Sealed:
-    values = np.concatenate([values for _, values in bound])
-    probabilities = shadow.model.probabilities(values)
-    predicted = shadow.model.decision(probabilities)
-    tokens = b"".join(request.tokens for request, _ in bound)
-    records = make_records(tokens, values, probabilities, predicted)
-    sealed = _tallied(
-        Batch(gathering.id, shadow.name, shadow.number, True, records), shadow, values
-    )
-    answered = np.concatenate([request.predicted for request, _ in bound])
-    is_same = [[a == b for b in shadow.model.classes] for a in gathering.served.model.classes]
-    sealed.tally.shadowed[:] = len(values), np.array(is_same)[answered, predicted].sum()
-    return sealed
-
-
-def _tallied(batch: Batch, served: Served, values: Floats) -> _Sealed:
-    tally = Tally.empty(len(served.model.classes))
-    tally.add_predictions(batch.records)
-    return _Sealed(batch, tally, served.profile.count(values))
-
-
-def _write(system: System, sealed: list[_Sealed]) -> None:
-    with system.database.write(log_lock(sealed[0].batch.model)):
-        for batch, tally, counts in sealed:
-            if system.predictions.add(batch):
-                hour = hour_of(made_at(batch.id))
-                system.tallies.add(batch.model, batch.version, hour, tally, counts)
-                count_waiting(system, batch)
