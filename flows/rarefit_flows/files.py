@@ -10,11 +10,24 @@ from fsspec.core import url_to_fs
 from rarefit.errors import NotFound
 
 
+def _located(location: str) -> Path | str:
+    """A path on this machine, however it was written, or else the URL."""
+    path = location.removeprefix("file://")
+    return location if "://" in path else Path(path).absolute()
+
+
+def is_same_file(location: str, other: str) -> bool:
+    first, second = _located(location), _located(other)
+    if isinstance(first, Path) and isinstance(second, Path):
+        return first.resolve() == second.resolve()
+    return first == second
+
+
 @contextmanager
 def fetched(location: str) -> Iterator[Path]:
     """The file, or a copy of it, on this machine."""
-    if "://" not in location:
-        yield Path(location)
+    if isinstance(path := _located(location), Path):
+        yield path
         return
     files, remote = url_to_fs(location)
     with TemporaryDirectory() as folder:
@@ -29,8 +42,8 @@ def fetched(location: str) -> Iterator[Path]:
 @contextmanager
 def delivered(location: str) -> Iterator[Path]:
     """Where to write the file. For a URL, it is uploaded if all went well."""
-    if "://" not in location:
-        yield Path(location)
+    if isinstance(path := _located(location), Path):
+        yield path
         return
     files, remote = url_to_fs(location)
     with TemporaryDirectory() as folder:

@@ -1,7 +1,5 @@
 """Score a file of any size with a registered version."""
 
-from os.path import realpath
-
 from prefect import flow, task
 
 from rarefit.errors import InvalidInput
@@ -10,7 +8,7 @@ from rarefit.storage.references import parse_reference
 from rarefit.storage.system import System
 from rarefit.tables.writing import replacing
 from rarefit.usecases.file_scoring import score_file
-from rarefit_flows.files import delivered, fetched
+from rarefit_flows.files import delivered, fetched, is_same_file
 from rarefit_flows.retrying import PATIENT
 
 
@@ -27,7 +25,7 @@ def score_batch(
         keep: Columns to copy into the output, such as an identifier.
         reasons: How many reasons to give for each row.
     """
-    if realpath(output) == realpath(source):
+    if is_same_file(output, source):
         raise InvalidInput(f"The output would replace the table, {source}. Name another file.")
     return score(model, source, output, keep or [], reasons)
 

@@ -7,7 +7,7 @@ import sys
 import orjson
 import pytest
 
-from rarefit_flows.files import delivered, fetched
+from rarefit_flows.files import delivered, fetched, is_same_file
 from rarefit_flows.settings import FlowSettings
 from tests.servers import environment
 
@@ -65,3 +65,10 @@ def test_a_file_reaches_a_url_only_if_all_went_well():
         raise ZeroDivisionError
     with fetched(url) as copy:
         assert (copy.name, copy.read_text()) == ("scores.csv", "whole")
+
+
+def test_a_file_is_known_as_itself_however_it_is_written(tmp_path):
+    (link := tmp_path / "link.csv").symlink_to(table := tmp_path / "week.csv")
+    assert is_same_file(f"file://{table}", str(link))
+    assert is_same_file("s3://bucket/week.csv", "s3://bucket/week.csv")
+    assert not is_same_file(f"s3:/{table}", str(table))
