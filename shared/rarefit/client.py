@@ -40,10 +40,18 @@ class Client(ServingClient):
     # Datasets
 
     def add_dataset(
-        self, source: str | Path, target: str, **roles: Unpack[RoleNames]
+        self,
+        source: str | Path,
+        target: str,
+        *,
+        test_only: bool = False,
+        **roles: Unpack[RoleNames],
     ) -> bodies.DatasetBody:
-        """Upload a file, or have the server fetch an `openml:ID`."""
-        return self._upload("datasets", source, {"target": target, **roles})
+        """Upload a file, or have the server fetch an `openml:ID`.
+
+        A table that is `test_only` needs only labels, and just one row of each class.
+        """
+        return self._upload("datasets", source, {"target": target, "test_only": test_only, **roles})
 
     def meta_features(
         self,

@@ -1,6 +1,7 @@
 """Small tables, and the ways of writing them out."""
 
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -36,14 +37,30 @@ def csv_of(sep=",", y=LABELS, **columns):
     return "".join(sep.join(map(str, row)) + "\n" for row in (columns, *rows))
 
 
-def workbook_of(*sheets):
+def workbook_of(*sheets, epoch=None):
     book = Workbook()
+    book.epoch = epoch or book.epoch
     book.remove(book.active)
     for rows in sheets:
         sheet = book.create_sheet()
         for row in rows:
             sheet.append(row)
     book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def workbook_of_xml(rows, shared_texts=b""):
+    """A workbook whose one sheet has these `<row>` elements."""
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook_of([]))) as empty,
+        zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
+        members = {name: empty.read(name) for name in empty.namelist()} | {
+            "xl/worksheets/sheet1.xml": b"<worksheet><sheetData>%s</sheetData></worksheet>" % rows,
+            "xl/sharedStrings.xml": b"<sst>%s</sst>" % shared_texts,
+        }
+        for name, member in members.items():
+            archive.writestr(name, member)
     return content.getvalue()
 
 

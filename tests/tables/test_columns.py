@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 from rarefit.errors import InvalidInput
+from rarefit.tables.binding import bind_rows
 from rarefit.tables.dataset import Roles
 from rarefit.tables.loading import load_like, make_dataset
 from rarefit.tables.schema import Schema
@@ -105,6 +106,34 @@ def test_values_in_another_case_are_one_category_aloud(load):
     dataset = load(csv_of(way=["Web", "Web", "web ", "Shop", "SHOP", "Shop", "Web"]))
     assert column(dataset, "way")[0].levels == ("Web", "Shop")
     assert "differ only in letter case" in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("Web", "\uff37\uff45\uff42"),
+        ("A1", "\uff21\uff11"),
+        ("ガス", "\uff76\uff9e\uff7d"),
+        ("Café", "Cafe\u0301"),
+        ("é", "e\u0301"),
+        ("Web", "Web\u200b"),
+    ],
+)
+def test_another_width_or_unicode_form_is_the_same_category(usual, other, load):
+    mixed, plain = (load(csv_of(way=[usual, usual, each, "B"])) for each in (other, usual))
+    assert mixed.digest == plain.digest
+    assert bind_rows(plain.schema, [{"x": 1, "way": other}]).values.tolist() == [[1, 0]]
+
+
+def test_full_width_digits_are_numbers(load):
+    assert list(column(load(csv_of(v=["\uff11\uff12\uff0e\uff15", 3])), "v")[1][:2]) == [12.5, 3]
+
+
+def test_values_that_may_really_differ_stay_apart(load):
+    values = ["10²", "102", "no.", "no"]
+    dataset = load(csv_of(way=values))
+    assert set(column(dataset, "way")[0].levels) == set(values)
+    assert "'no.' and 'no' count as different values" in dataset.notes[0]
 
 
 @pytest.mark.parametrize(

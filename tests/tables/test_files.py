@@ -3,17 +3,23 @@ import gzip
 import io
 import os
 import threading
+import weakref
 import zipfile
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 from rarefit.errors import InvalidInput, NotFound
 from rarefit.tables.dataset import Roles
-from rarefit.tables.loading import load_dataset, make_dataset, preview
+from rarefit.tables.loading import load_dataset, make_dataset
+from rarefit.tables.previews import preview
 from rarefit.tables.writing import csv_text
 from tests.tables.files_made import (
+    LABELS,
     arff_of,
     bound_values,
     column,
@@ -114,10 +120,54 @@ def test_a_label_is_not_taken_for_the_header(load):
 
 @pytest.mark.parametrize(
     ("encoding", "towns"),
-    [("cp1252", ["São João", "Ærø", "½ µ°"]), ("cp1251", ["Москва", "Казань", "Самара"])],
+    [
+        ("cp1252", ["São João", "Ærø", "½ µ°"]),
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
+        ("cp1250", ["Plzeň", "České Budějovice", "Třebíč"]),
+        ("cp1251", ["Москва", "Казань", "Самара"]),
+        ("cp1253", ["Αθήνα", "Πάτρα"]),
+        ("cp932", ["東京", "大阪", "さいたま"]),
+    ],
 )
 def test_text_in_a_windows_code_page_comes_back_as_typed(encoding, towns, load):
-    assert set(column(load(csv_of(town=towns).encode(encoding)), "town")[0].levels) == set(towns)
+    dataset = load(csv_of(town=towns).encode(encoding))
+    assert set(column(dataset, "town")[0].levels) == set(towns)
+    assert f"its code page was guessed: {encoding}" in dataset.notes[0]
+
+
+def test_numbers_may_name_the_columns(load):
+    assert load(csv_of(y=[0, 1]).replace("x,y", "0,1"), "1").schema.names == ["0"]
+    assert load(csv_of(v=[1, 2]).replace("x,v", "400.5,401.5")).schema.names == ["400.5", "401.5"]
+
+
+@pytest.mark.parametrize("epoch", [CALENDAR_WINDOWS_1900, CALENDAR_MAC_1904])
+def test_a_workbooks_date_cells_are_dates_and_its_durations_are_seconds(epoch, load):
+    moments = [date(1970, 1, 2), datetime(1970, 1, 1, 6, 30), None, "1970-01-03"]
+    rows = [[moments[n % 4], timedelta(hours=n % 3 * 20), LABELS[n]] for n in range(40)]
+    dataset = load(workbook_of([["day", "wait", "y"], *rows], epoch=epoch))
+    assert [column.kind for column in dataset.schema.columns] == ["date", "number"]
+    expected = [[86400, 0], [23400, 72000], [np.nan, 144000], [172800, 0]]
+    np.testing.assert_array_equal(dataset.values[:4], expected)
+
+
+def test_a_serial_number_among_dates_is_named_as_one(load):
+    with pytest.raises(InvalidInput, match=r"row 1: '45292' .* a spreadsheet's number"):
+        load(csv_of(day=[45292, *pd.date_range("2024-01-02", periods=39)]))
+
+
+def test_reading_ends_only_when_pyarrow_has_let_go_of_python(load, monkeypatch):
+    """A thread of pyarrow's that drops our row handler while Python exits aborts the process."""
+    handlers, options = [], pyarrow.csv.ParseOptions
+
+    def slow_to_let_go(**given):
+        held = [given["invalid_row_handler"]]
+        handlers.append(weakref.ref(held[0]))
+        threading.Timer(0.2, held.clear).start()
+        return options(**given)
+
+    monkeypatch.setattr(pyarrow.csv, "ParseOptions", slow_to_let_go)
+    load(csv_of())
+    assert [handler() for handler in handlers] == [None]
 
 
 def test_numbers_that_json_lines_quote_are_numbers(load):
@@ -203,7 +253,9 @@ def zipped(name, text):
         (csv_of() + "Total\n", "line 42: 'Total' has 1 cell"),
         (csv_of(v=[1, 2]).replace("yes", '"yes', 1), "a quote opens"),
         (csv_of(v=[1, 2]).replace("x,v", "x,x"), "more than one column is called 'x'"),
-        ("1.5,2,no\n" * 9, "add a header row"),
+        ("1.5,2,no\n" * 9, "no header: its first row holds '1.5', '2', 'no'"),
+        ("low, low, no\nhigh, low, yes\n" * 9, "no header.*KEEL file, its @attribute"),
+        ("0.5, 1.5, y\n0.7, 1.1, n\n" * 9, "no header"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a table in a known format"),
         (gzip.compress(csv_of().encode())[:-12], "cannot be read"),
         (orders().to_parquet()[:-30], "cannot be read"),

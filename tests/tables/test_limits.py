@@ -10,7 +10,15 @@ from openpyxl import Workbook
 
 from rarefit.errors import InvalidInput, LimitExceeded
 from rarefit.tables.loading import make_dataset
-from tests.tables.files_made import LABELS, arff_of, csv_of, orders, sheet_of, workbook_of
+from tests.tables.files_made import (
+    LABELS,
+    arff_of,
+    csv_of,
+    orders,
+    sheet_of,
+    workbook_of,
+    workbook_of_xml,
+)
 
 FORMATS = {
     "csv": lambda table: table.to_csv(index=False),
@@ -114,8 +122,33 @@ def test_a_workbook_with_a_cell_in_the_far_corner_is_refused(load):
     book = Workbook()
     book.active["A1"], book.active["ZZ1000000"] = "y", 1
     book.save(content := io.BytesIO())
-    with pytest.raises(InvalidInput, match="reaches to ZZ1000000"):
+    with pytest.raises(InvalidInput, match="reaches to row 1,000,000 and column 702"):
         load(content.getvalue())
+
+
+NUMBER, SHARED_TEXT = b"<c><v>1</v></c>", b'<c t="s"><v>1</v></c>'
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (b"<row>%s</row>" % SHARED_TEXT * 9000, "MAX_UNPACK_RATIO"),
+        (b"<row>%s</row>" % (NUMBER * 8) * 300_000, "MAX_UNPACK_RATIO"),
+        (b"<row>%s</row>" % (NUMBER * 200_000), "MAX_COLUMNS"),
+        (b'<row>%s</row><row r="900000">%s</row>' % (NUMBER * 99, NUMBER), "almost empty"),
+    ],
+    ids=["one long text in every cell", "one row again and again", "one long row", "far corner"],
+)
+def test_a_small_workbook_that_would_take_all_memory_is_refused_unopened(rows, message, load):
+    with pytest.raises(InvalidInput, match=message):
+        load(workbook_of_xml(rows, b"<si/><si><t>%s</t></si>" % (b"word " * 6000)))
+
+
+@pytest.mark.parametrize(("target", "message"), [("y", "MAX_CLASSES"), ("z", "no column 'z'")])
+def test_a_large_file_is_refused_for_its_target_before_the_rest_is_parsed(target, message, load):
+    rows = "".join(f"{'x' * 1000},class {n}\n" for n in range(101)) * 170
+    with pytest.raises(InvalidInput, match=message):
+        load(f"x,y\n{rows}not,a,row\n", target)
 
 
 def test_a_parquet_bomb_is_refused_by_its_footer(load, monkeypatch):

@@ -6,6 +6,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
+from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
@@ -103,6 +104,23 @@ def test_a_dataset_comes_with_its_declared_types_and_without_its_row_identifier(
 
 def test_openmls_doubts_about_a_dataset_become_notes():
     assert "inactive" in load_dataset(f"openml:{INACTIVE}", Roles("broke")).notes[0]
+
+
+def test_a_server_that_stays_silent_is_not_waited_for(monkeypatch):
+    def stay_silent(request):
+        given_up.wait()
+        raise HTTPError(request.full_url, 412, "", {}, None)  # the one error that is not retried
+
+    given_up, before = threading.Event(), set(threading.enumerate())
+    monkeypatch.setattr(_openml, "urlopen", stay_silent)
+    monkeypatch.setenv("RAREFIT_MAX_DOWNLOAD_SECONDS", "0.05")
+    try:
+        with pytest.raises(Unavailable, match="RAREFIT_MAX_DOWNLOAD_SECONDS"):
+            load_dataset(f"openml:{GOOD}", Roles("broke"))
+    finally:
+        given_up.set()
+        for thread in set(threading.enumerate()) - before:
+            thread.join()
 
 
 @pytest.mark.parametrize(

@@ -75,8 +75,10 @@ class Local(LocalScoring):
     list_keys = keys.list_keys
     revoke_key = keys.revoke_key
 
-    def add_dataset(self, source: str | Path, target: str, **roles: Any) -> DatasetBody:
-        return datasets.add_dataset(self, source, _roles(target, roles))
+    def add_dataset(
+        self, source: str | Path, target: str, *, test_only: bool = False, **roles: Any
+    ) -> DatasetBody:
+        return datasets.add_dataset(self, source, _roles(target, roles), test_only=test_only)
 
     def meta_features(self, source: str | Path, target: str, **roles: Any) -> MetaFeaturesBody:
         return datasets.measure_dataset(source, _roles(target, roles))

@@ -5,17 +5,17 @@ from apiflask import APIBlueprint
 from rarefit.bodies import DatasetBody, Deleted, Page
 from rarefit.usecases import datasets
 from rarefit_services.web.operations import Paging, operation, system
-from rarefit_services.web.uploads import TableUpload
+from rarefit_services.web.uploads import DatasetUpload
 
 routes = APIBlueprint("datasets", __name__, url_prefix="/v1", tag="Datasets")
 
 
 @routes.post("/datasets")
 @operation("train", DatasetBody, 201)
-@routes.input(TableUpload, location="files")
-def add_dataset(files_data: TableUpload) -> DatasetBody:
+@routes.input(DatasetUpload, location="files")
+def add_dataset(files_data: DatasetUpload) -> DatasetBody:
     """Upload a labelled table."""
-    return datasets.add_dataset(system(), *files_data.table())
+    return datasets.add_dataset(system(), *files_data.table(), test_only=files_data.test_only)
 
 
 @routes.get("/datasets")

@@ -41,3 +41,7 @@ class TableUpload(BaseModel):
         if self.file is None and self.openml is not None:
             return f"openml:{self.openml}", roles, f"openml:{self.openml}"
         raise InvalidInput("Send the table as multipart/form-data, in a field named `file`.")
+
+
+class DatasetUpload(TableUpload):
+    test_only: bool = Field(False, description="Only to score on: one row of a class is enough.")

@@ -107,7 +107,7 @@ class Datasets:
         self._blobs.release(filter(None, [stored.blob]))
 
     def _remember(self, key: tuple[str, Roles], dataset: Dataset) -> None:
-        if dataset.values.nbytes <= self._remembered_bytes:
+        if 0 < dataset.values.nbytes <= self._remembered_bytes:  # a test table has no values
             self._remembered = {key: dataset}
 
 

@@ -15,7 +15,7 @@ from rarefit.tables.inference import infer_column, is_all_different_words
 from rarefit.tables.roles import Parts, read_groups, read_times, read_weights
 from rarefit.tables.schema import Column, Floats, Integers, Label, Schema
 from rarefit.tables.screening import IDENTIFIER, giveaways, reason_to_set_aside
-from rarefit.tables.spellings import counted, listed, quoted
+from rarefit.tables.spellings import counted, listed, period_notes, quoted
 from rarefit.tables.table import Cells, Table
 
 _ROWS_WORTH_THREADS = 50_000
@@ -34,6 +34,7 @@ def assemble(name: str, parts: Parts, roles: Roles, fewest_rare: int, limits: Li
         *left_out,
         *noticed,
         *_giveaway_notes(schema, values, y, classes),
+        *period_notes(roles.target, [str(label) for label in classes]),
         *class_notes(classes, y),
     )
     return Dataset(name, roles, schema, values, y, classes, groups, times, weights, notes)

@@ -18,7 +18,6 @@ from rarefit.tables.spellings import (
     counted,
     listed,
     quoted,
-    text_of,
     usual_spellings,
 )
 from rarefit.tables.table import Cells
@@ -66,13 +65,10 @@ def find_classes(
     cells: Cells, positive: Label | None, fewest_rare: int, limits: Limits
 ) -> tuple[tuple[Label, ...], Integers]:
     """The classes, with the positive one last, and each row's position among them or `BLANK`."""
-    _refuse_early(cells, limits)
+    if len(cells) > (first_rows := 100 * limits.max_classes):
+        refuse_too_many_classes(cells.take(np.arange(first_rows)), limits)
     labels = labels_of(cells)
-    counts: Counter[Label] = Counter()
-    rows = np.bincount(cells.coded.codes, minlength=len(labels)).tolist()
-    for label, count in zip(labels, rows, strict=True):
-        if label is not None and count:
-            counts[label] += count
+    counts = _count_labels(cells, labels)
     _require_classes(cells.name, counts, fewest_rare, limits)
     # Ties go by the label, never by the order of rows: of 0 and 1, or no and yes, the latter.
     classes = sorted(counts, key=lambda label: (-counts[label], label))
@@ -83,11 +79,19 @@ def find_classes(
     return tuple(classes), cells.coded.by_row(codes, np.int64)
 
 
-def _refuse_early(cells: Cells, limits: Limits) -> None:
+def refuse_too_many_classes(start: Cells, limits: Limits) -> None:
     """Spare the work on a column of a million different values: its first rows tell."""
-    head = cells.first(100 * limits.max_classes)
-    if len(head) < len(cells) and len(set(map(text_of, head))) > 10 * limits.max_classes:
-        find_classes(cells.take(np.arange(len(head))), None, 0, limits)
+    if len(counts := _count_labels(start, labels_of(start))) > limits.max_classes:
+        _require_classes(start.name, counts, 0, limits)
+
+
+def _count_labels(cells: Cells, labels: list[Label | None]) -> Counter[Label]:
+    counts: Counter[Label] = Counter()
+    rows = np.bincount(cells.coded.codes, minlength=len(labels)).tolist()
+    for label, count in zip(labels, rows, strict=True):
+        if label is not None and count:
+            counts[label] += count
+    return counts
 
 
 def _require_classes(name: str, counts: Counter[Label], fewest_rare: int, limits: Limits) -> None:

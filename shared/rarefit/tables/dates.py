@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 
-from rarefit.tables.spellings import MISSING_WORDS
+from rarefit.tables.spellings import MISSING_WORDS, plain_form
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -17,6 +17,7 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4])
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _WRITTEN = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?,?"
@@ -34,6 +35,7 @@ def seconds_of(moment: date) -> float:
 
 def readings(text: str) -> dict[bool, float]:
     """The moment that `text` is with the day first (True) and the month first (False)."""
+    text = plain_form(text)
     if _ISO.match(text):
         with suppress(ValueError):
             return dict.fromkeys((True, False), seconds_of(datetime.fromisoformat(text)))
@@ -69,7 +71,9 @@ def read_date(text: str, day_first: bool | None) -> float:
     found = readings(text)
     if day_first is not None and day_first in found:
         return found[day_first]
-    if not found:
+    if _SERIAL.fullmatch(text):
+        problem = "is not a date, though it may be a spreadsheet's number for one"
+    elif not found:
         problem = "is not a date"
     elif day_first is not None:
         problem = f"does not have the {'day' if day_first else 'month'} first, as other dates do"

@@ -16,6 +16,7 @@ from rarefit.tables.spellings import (
     MISSING_WORDS,
     commonest_first,
     listed,
+    period_notes,
     quoted,
     text_of,
     usual_spellings,
@@ -113,11 +114,12 @@ def _read_category(cells: Cells, out: Floats) -> tuple[Column, list[str]]:
     values = np.array([positions[usual[text]] if text else np.nan for text in coded.texts], float)
     np.take(values, coded.codes, out=out, mode="clip")
 
-    notes = []
+    notes = period_notes(cells.name, counts)
     if merged := sorted(word for word in usual if usual[word] != word):
         notes.append(
-            f"In column {quoted(cells.name)}, values that differ only in letter case or spacing "
-            f"count as one, such as {quoted(merged[0])} and {quoted(usual[merged[0]])}."
+            f"In column {quoted(cells.name)}, values that differ only in letter case, spacing or "
+            f"Unicode form count as one, such as {quoted(merged[0])} and "
+            f"{quoted(usual[merged[0]])}."
         )
     if reason := _why_not_measured(counts, cells.declared):
         notes.append(f"Column {quoted(cells.name)} is read as categories: {reason}.")

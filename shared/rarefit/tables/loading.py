@@ -1,23 +1,24 @@
 """Datasets from files and from arrays."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from rarefit.errors import InvalidInput
 from rarefit.settings import Limits
 from rarefit.tables.assembly import assemble, labelled_rows
 from rarefit.tables.binder import Binder
-from rarefit.tables.classes import match_classes
+from rarefit.tables.classes import find_classes, match_classes, refuse_too_many_classes
 from rarefit.tables.dataset import Dataset, Roles
 from rarefit.tables.limits import check_shape
 from rarefit.tables.names import match_names, require_distinct
 from rarefit.tables.roles import Parts, number_groups, read_weights, split_by_roles
 from rarefit.tables.schema import Label, Schema
-from rarefit.tables.sources import name_of, read_batches, read_table
-from rarefit.tables.table import FEW_VALUES
+from rarefit.tables.sources import name_of, read_table
+from rarefit.tables.table import Table
 
 FEWEST_RARE = 5
 
@@ -25,10 +26,31 @@ FEWEST_RARE = 5
 def load_dataset(source: str | Path, roles: Roles, *, name: str | None = None) -> Dataset:
     """Read a file of any supported format, or `openml:ID`. Messages call it `name`."""
     name, limits = name or name_of(source), Limits()
-    named = [roles.target, roles.group, roles.time, roles.weight, *roles.drop]
-    table = read_table(source, name, [column for column in named if column], limits)
-    parts, roles = split_by_roles(table, roles)
+    parts, roles = _read_parts(source, name, roles, limits)
     return assemble(name, parts, roles, FEWEST_RARE, limits)
+
+
+def load_labels(source: str | Path, roles: Roles, *, name: str | None = None) -> Dataset:
+    """A test table as far as it can be read without a model: its labels, and no columns.
+
+    Nothing is fitted on it, so one row of a class is enough. `load_like` reads the rest.
+    """
+    name, limits = name or name_of(source), Limits()
+    parts, roles = _read_parts(source, name, roles, limits)
+    classes, y = find_classes(parts.target, roles.positive, 1, limits)
+    _, y, left_out = labelled_rows(parts, y)
+    notes = (*left_out, "A test table: its columns are read by the model that is scored on it.")
+    return Dataset(name, roles, Schema(()), np.empty((len(y), 0)), y, classes, notes=notes)
+
+
+def _read_parts(source: str | Path, name: str, roles: Roles, limits: Limits) -> tuple[Parts, Roles]:
+    def check_start(start: Table) -> None:
+        # In JSON Lines a key may first appear on any line.
+        if start.delimiter or None not in match_names(named, start.names):
+            refuse_too_many_classes(split_by_roles(start, roles)[0].target, limits)
+
+    named = [*filter(None, (roles.target, roles.group, roles.time, roles.weight, *roles.drop))]
+    return split_by_roles(read_table(source, name, named, limits, check_start), roles)
 
 
 def make_dataset(
@@ -92,40 +114,3 @@ def load_like(
     notes = (*left_out, *bound.warnings)
     groups = None if parts.group is None else number_groups(parts.group)
     return Dataset(name, roles, schema, bound.values, y, classes, groups, None, weights, notes)
-
-
-@dataclass(frozen=True)
-class Preview:
-    """Enough of a table to choose its target and positive class."""
-
-    names: list[str]
-    rows: list[list[str]]  # the first few, as text
-    row_count: int
-    values: dict[str, dict[str, int]]  # rows of each value, for the columns that have few values
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-
-def preview(source: str | Path, *, rows: int = 10, name: str | None = None) -> Preview:
-    name, limits = name or name_of(source), Limits()
-    names: list[str] = []
-    first: list[list[str]] = []
-    counts: dict[str, Counter[str]] = {}
-    row_count = 0
-    for table in read_batches(source, name, (), limits):
-        if not names:
-            require_distinct(names := table.names)
-            counts = {column: Counter() for column in names}
-        columns = [cells.as_typed(rows - len(first)) for cells in table.columns[: len(names)]]
-        first += map(list, zip(*columns, strict=True))
-        row_count += len(table)
-        check_shape(name, limits, rows=row_count)
-        for cells in table.columns:
-            if cells.name in counts and len(set(cells.as_typed(100))) <= 2 * FEW_VALUES:
-                counts[cells.name].update(cells.coded.counts)
-                if len(counts[cells.name]) <= FEW_VALUES:
-                    continue
-            counts.pop(cells.name, None)
-    values = {column: dict(count.most_common()) for column, count in counts.items()}
-    return Preview(names, first, row_count, values)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rarefit.errors import InvalidInput
-from rarefit.tables.numerals import is_number
 from rarefit.tables.spellings import folded, listed, nearest, quoted
 
 
@@ -18,7 +17,7 @@ def require_distinct(names: Sequence[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InvalidInput(
             f"Duplicate column names: more than one column is called {listed(repeated)}. "
-            "Give each column its own name."
+            "Start the table with a header that gives each column its own name."
         )
 
 
@@ -62,6 +61,4 @@ def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
 def _hint(name: str, names: Sequence[str]) -> str:
     if close := nearest(name, names):
         return f"The nearest names are: {listed(close)}."
-    if names and sum(map(is_number, names)) > len(names) / 2:
-        return f"The first row holds {listed(names, 4)}: add a header row that names the columns."
     return f"The columns are: {listed(names, 20)}."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from rarefit.tables.spellings import MISSING_WORDS
+from rarefit.tables.spellings import MISSING_WORDS, plain_form
 
 _PLAIN = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity|nan)", re.I | re.A)
 _DRESSED = re.compile(
@@ -27,7 +27,7 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 def readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark; empty if it is no number."""
-    text = text.replace("\u2212", "-")
+    text = plain_form(text).replace("\u2212", "-")
     bracketed = text.startswith("(") and text.endswith(")")
     parts = len(text) <= _LONGEST and _DRESSED.fullmatch(text[1:-1] if bracketed else text)
     if not parts:

@@ -10,10 +10,13 @@ from rarefit.tables import dates
 from rarefit.tables.dataset import Roles
 from rarefit.tables.meaning import bad_cell
 from rarefit.tables.names import find_column, require_distinct
+from rarefit.tables.numerals import is_number
 from rarefit.tables.reading import read_column, with_notation
 from rarefit.tables.schema import Column, Floats, Integers, Kind, Label
-from rarefit.tables.spellings import quoted, usual_spellings
+from rarefit.tables.spellings import folded, listed, nearest, quoted, usual_spellings
 from rarefit.tables.table import Cells, Table
+
+_ROWS_TO_COMPARE = 200
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Parts:
 
 def split_by_roles(table: Table, roles: Roles) -> tuple[Parts, Roles]:
     """The table's parts, and `roles` with the names spelled as the table spells them."""
+    _require_header(table, roles.target)
     require_distinct(table.names)
     asked = {"target": roles.target, "group": roles.group, "time": roles.time}
     found = {
@@ -56,6 +60,27 @@ def split_by_roles(table: Table, roles: Roles) -> tuple[Parts, Roles]:
         Parts(replace(table, columns=features), target, **found),
         Roles(target.name, roles.positive, drop=dropped, **names),
     )
+
+
+def _require_header(table: Table, target: str) -> None:
+    """Without a header, as some KEEL files come, the first row would pass for the names."""
+    names = table.names
+    if not table.delimiter or names == [str(at) for at in range(len(names))]:
+        return
+    targets = [cells for cells in table.columns if folded(cells.name) == folded(target)]
+    if not all(map(_holds_own_name, targets)):
+        return
+    like_cells = sum(is_number(cells.name) or _holds_own_name(cells) for cells in table.columns)
+    if like_cells > len(names) / 2 and (targets or not nearest(target, names)):
+        raise InvalidInput(
+            f"The table has no header: its first row holds {listed(names, 4)}. Add a header "
+            "row that names the columns or, to a KEEL file, its @attribute and @data lines."
+        )
+
+
+def _holds_own_name(cells: Cells) -> bool:
+    """More than once: a header may be repeated where two files were joined."""
+    return [cell.strip() for cell in cells.as_typed(_ROWS_TO_COMPARE)].count(cells.name) > 1
 
 
 def number_groups(cells: Cells) -> Integers:

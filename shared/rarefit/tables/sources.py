@@ -3,7 +3,10 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,14 +19,37 @@ from rarefit.tables.formats.text import open_text
 from rarefit.tables.limits import check_shape, past_limit
 from rarefit.tables.table import Table
 
+_LARGE_FILE = 16 * 2**20
+_DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, pa.ArrowException)
+
 
 def name_of(source: str | Path | bytes) -> str:
     return "The upload" if isinstance(source, bytes) else Path(source).name or str(source)
 
 
-def read_table(source: str | Path, name: str, expected: Sequence[str], limits: Limits) -> Table:
-    """All of a table. `expected` are column names that help to find the header."""
-    [table] = _read(source, name, expected, limits, whole=True)
+def read_table(
+    source: str | Path,
+    name: str,
+    expected: Sequence[str],
+    limits: Limits,
+    check_start: Callable[[Table], None] | None = None,
+) -> Table:
+    """All of a table. `expected` are column names that help to find the header.
+
+    `check_start` sees the first rows of a large file, and may refuse it before the rest is parsed.
+    """
+    if openml.is_named_by(source):
+        table = openml.fetch(str(source), limits)
+    else:
+        with _refusing_faults(source, name):
+            file = File(_content(source, limits), name, expected, limits, whole=True)
+            if file.size > limits.max_upload_bytes:
+                raise past_limit(f"{name} has {file.size:,} bytes", "max_upload_bytes", limits)
+            read = _reader_of(file)
+            if check_start and file.size > _LARGE_FILE and read is not workbook.batches:
+                for start in islice(filter(len, read(replace(file, whole=False))), 1):
+                    check_start(start)
+            [table] = read(file)
     check_shape(name, limits, rows=len(table))
     if not len(table):
         raise InvalidInput(f"{name} has a header but no rows. Add the rows.")
@@ -34,33 +60,24 @@ def read_batches(
     source: str | Path | bytes, name: str, expected: Sequence[str], limits: Limits
 ) -> Iterator[Table]:
     """A table of any length, in at least one batch of rows."""
-    return _read(source, name, expected, limits, whole=False)
-
-
-def _read(
-    source: str | Path | bytes, name: str, expected: Sequence[str], limits: Limits, whole: bool
-) -> Iterator[Table]:
-    if isinstance(source, str) and source.startswith(openml.PREFIX):
-        yield openml.fetch(source, limits)
+    if openml.is_named_by(source):
+        yield openml.fetch(str(source), limits)
         return
+    with _refusing_faults(source, name):
+        file = File(_content(source, limits), name, expected, limits, whole=False)
+        yield from _reader_of(file)(file)
+
+
+@contextmanager
+def _refusing_faults(source: str | Path | bytes, name: str) -> Iterator[None]:
     try:
-        file = File(_content(source, limits), name, expected, limits, whole)
-        if whole and file.size > limits.max_upload_bytes:
-            raise past_limit(f"{name} has {file.size:,} bytes", "max_upload_bytes", limits)
-        yield from _by_format(file)
+        yield
     except FileNotFoundError:
         raise NotFound(f"There is no file {str(source)!r}. Check the path.") from None
     except MemoryError:
         raise InvalidInput(f"{name} does not fit in memory. Use fewer rows or columns.") from None
-    except (
-        OSError,
-        EOFError,
-        UnicodeError,
-        zlib.error,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-    ) as e:
-        reason = str(getattr(e, "strerror", None) or e).rstrip(".\n")[:200]
+    except _DAMAGE as problem:
+        reason = str(getattr(problem, "strerror", None) or problem).rstrip(".\n")[:200]
         raise InvalidInput(
             f"{name} cannot be read: {reason!r}. Check that it is a whole, undamaged file."
         ) from None
@@ -83,14 +100,18 @@ def _content(source: str | Path | bytes, limits: Limits) -> Path | bytes:
     return bytes(content)
 
 
-def _by_format(file: File) -> Iterator[Table]:
+def _reader_of(file: File) -> Callable[[File], Iterator[Table]]:
     if file.starts_with(b"PAR1"):
-        return parquet.batches(file)
+        return parquet.batches
     if file.starts_with(b"PK\x03\x04"):
-        return workbook.batches(file)
+        return workbook.batches
     text = open_text(file)
     if arff.START.search(text.head, endpos=100_000):
-        return arff.batches(text)
-    if jsonlines.START.match(text.head):
-        return jsonlines.batches(text)
-    return delimited.batches(text)
+        batches = arff.batches
+    elif jsonlines.START.match(text.head):
+        batches = jsonlines.batches
+    else:
+        batches = delimited.batches
+    return lambda file: (
+        replace(table, notes=text.notes) for table in batches(replace(text, file=file))
+    )

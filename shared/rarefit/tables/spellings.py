@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -14,6 +14,8 @@ MISSING_WORDS = frozenset(
 )
 YES_AND_NO = frozenset({"y", "n", "yes", "no", "t", "f", "true", "false"})
 
+_OTHER_WIDTH = re.compile(r"[\uff01-\uffee]+")
+_INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u2060\ufeff]")
 _PADDED_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.|,(?![0-9]{3}$))([0-9]+)")
 
 
@@ -29,9 +31,20 @@ def text_of(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
+def plain_form(text: str) -> str:
+    """A word in one Unicode form, at ordinary width and without invisible marks.
+
+    NFKC throughout would go too far: it makes `10²` into `102`.
+    """
+    if text.isascii():
+        return text
+    text = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+
+
 def folded(text: str) -> str:
     """What is left of a word without its letter case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(plain_form(text).casefold().split())
 
 
 def _loosely(text: str) -> str:
@@ -64,12 +77,24 @@ def usual_spellings(counts: dict[str, int]) -> dict[str, str]:
     """Map each word to the commonest way of writing it, so that `Web` and `web` are one."""
     keys = {word: folded(word) for word in counts}
     # In a column of short codes, such as the genotypes `Aa` and `aa`, the case is the meaning.
-    if all(len(word) <= 2 for word in counts) and not YES_AND_NO.issuperset(keys.values()):
+    if all(len(key) <= 2 for key in keys.values()) and not YES_AND_NO.issuperset(keys.values()):
+        keys = {word: plain_form(word) for word in counts}
+    if len(set(keys.values())) == len(keys):
         return {word: word for word in counts}
     usual: dict[str, str] = {}
     for word in commonest_first(counts):
         usual.setdefault(keys[word], word)
     return {word: usual[key] for word, key in keys.items()}
+
+
+def period_notes(column: str, words: Collection[str]) -> list[str]:
+    """`no.` may be a slip for `no`, or short for "number". Only the user knows."""
+    doubles = sorted(word for word in words if word.endswith(".") and word[:-1] in words)
+    return [
+        f"In column {quoted(column)}, {quoted(word)} and {quoted(word[:-1])} count as different "
+        "values. If they are one, spell them alike."
+        for word in doubles[:1]
+    ]
 
 
 def commonest_first(counts: dict[str, int]) -> list[str]:

@@ -16,11 +16,17 @@ MEASURING = threading.Lock()
 
 
 def add_dataset(
-    system: System, source: str | Path, roles: Roles, name: str | None = None
+    system: System,
+    source: str | Path,
+    roles: Roles,
+    name: str | None = None,
+    *,
+    test_only: bool = False,
 ) -> DatasetBody:
-    """Keep a file or an `openml:ID`, if it can be learned from."""
+    """Keep a file or an `openml:ID`, if it can be learned from or, as a test table, has labels."""
     with _rereadable(source, system.settings.max_upload_bytes) as kept:
-        return system.datasets.add(kept, _read(kept, roles, name or Path(source).name)).body
+        dataset = _read(kept, roles, name or Path(source).name, test_only=test_only)
+        return system.datasets.add(kept, dataset).body
 
 
 def measure_dataset(
@@ -49,11 +55,12 @@ def delete_dataset(system: System, dataset_id: str) -> Deleted:
     return Deleted(deleted=dataset_id)
 
 
-def _read(source: str | Path, roles: Roles, name: str) -> Dataset:
-    from rarefit.tables.loading import load_dataset
+def _read(source: str | Path, roles: Roles, name: str, *, test_only: bool = False) -> Dataset:
+    from rarefit.tables.loading import load_dataset, load_labels
 
+    load = load_labels if test_only else load_dataset
     # A file's name need not be valid text, and is about to be stored and shown.
-    return load_dataset(source, roles, name=name.encode(errors="replace").decode()[:200])
+    return load(source, roles, name=name.encode(errors="replace").decode()[:200])
 
 
 @contextmanager

@@ -26,7 +26,8 @@ def add_training_table(system: System, name: str, source: Path) -> DatasetBody:
 def add_test_table(system: System, name: str, source: Path) -> DatasetBody:
     """A test table need not have the columns that were dropped or had a role."""
     model = _in_production(system, name)
-    return add_dataset(system, source, Roles(model.roles.target, positive=model.classes[-1]))
+    roles = Roles(model.roles.target, positive=model.classes[-1])
+    return add_dataset(system, source, roles, test_only=True)
 
 
 def submit_successor(

@@ -13,7 +13,7 @@ PREVIEW_ROWS = 8
 
 def receive_upload(system: System, path: Path, name: str) -> Upload:
     """Keep a file for a day, if it can be read as a table."""
-    from rarefit.tables.loading import preview
+    from rarefit.tables.previews import preview
 
     return system.uploads.add(path, name, preview(path, rows=PREVIEW_ROWS, name=name).to_json())
 

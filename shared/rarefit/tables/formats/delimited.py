@@ -23,6 +23,7 @@ from rarefit.tables.spellings import counted, quoted
 from rarefit.tables.table import Cells, Table
 
 _DELIMITERS = ",\t;|"
+_READ_NATIVELY = ("ascii", "utf-8", "utf-8-sig")  # any other goes through Python's codecs
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def _parse(text: Text, layout: _Layout, block_size: int) -> Iterator[pa.Table]:
         "read_options": pyarrow.csv.ReadOptions(
             column_names=schema.names,
             skip_rows=layout.lines_to_skip,
-            encoding="utf8" if text.encoding.startswith("utf-8") else text.encoding,
+            encoding="utf8" if text.encoding in _READ_NATIVELY else text.encoding,
             block_size=min(block_size, 16 * BLOCK),
         ),
         "parse_options": pyarrow.csv.ParseOptions(

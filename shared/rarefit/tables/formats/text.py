@@ -1,13 +1,11 @@
 """Text files, gzipped or not. One quick pass checks the limits and finds the encoding."""
 
-import codecs
 import gzip
 import io
-import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import chardet
 import numpy as np
 
 from rarefit.errors import InvalidInput
@@ -18,7 +16,8 @@ BLOCK = 2**20
 LONGEST_LINE = 4 * BLOCK
 _LINES_THAT_ARE_NOT_ROWS = 20_000  # room for a title, or for the declarations of an ARFF file
 _HEAD_LINES = 20
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_WINDOWS = (*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5hkscs")
 _GZIP = b"\x1f\x8b"
 
 
@@ -30,6 +29,14 @@ class Text:
     head: str  # the first lines
     has_quotes: bool
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        guessed = (
+            f"The text is not Unicode, so its code page was guessed: {self.encoding}. "
+            "If letters or currency signs look wrong, save the file as UTF-8."
+        )
+        return () if self.encoding in _UNICODE else (guessed,)
+
     def lines(self) -> Iterator[str]:
         with self.file.open() as raw:
             stream = gzip.GzipFile(fileobj=raw) if self.gzipped else raw
@@ -39,15 +46,15 @@ class Text:
 
 def open_text(file: File) -> Text:
     gzipped = file.starts_with(_GZIP)
-    head = beyond_ascii = b""
+    head = later_letters = b""
     head_lines = line_count = line_length = 0
     has_quotes = False
     for block in _blocks(file, gzipped):
         if head_lines < _HEAD_LINES and len(head) < LONGEST_LINE:
             head += block
             head_lines = head.count(b"\n")
-        if not beyond_ascii and not block.isascii():
-            beyond_ascii = block
+        elif not later_letters and not block.isascii():
+            later_letters = block
         has_quotes = has_quotes or b'"' in block
         line_end = b"\n" if b"\n" in block else b"\r"
         line_length = 0 if line_end in block else line_length + len(block)
@@ -60,15 +67,17 @@ def open_text(file: File) -> Text:
         if file.whole:
             line_count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(line_end)))
             check_shape(file.name, file.limits, rows=line_count - _LINES_THAT_ARE_NOT_ROWS)
-    encoding = _encoding(head, beyond_ascii)
-    text = head.decode(encoding, errors="ignore")
-    if not text.strip():
-        raise InvalidInput(f"{file.name} is empty. Give a table with a header and rows.")
-    if sum(character < "\t" for character in text[:200]) > 2:
+    sample = head + later_letters
+    encoding = chardet.detect(
+        sample, max_bytes=len(sample) + 1, include_encodings=_UNICODE + _WINDOWS, compat_names=False
+    )["encoding"]
+    if encoding is None:
         raise InvalidInput(
             f"{file.name} is not a table in a known format. Save it as CSV, TSV, Parquet, xlsx, "
             "JSON Lines, ARFF or KEEL; only the text formats may be gzipped."
         )
+    if not (text := head.decode(encoding, errors="ignore")).strip():
+        raise InvalidInput(f"{file.name} is empty. Give a table with a header and rows.")
     return Text(file, gzipped, encoding, text, has_quotes)
 
 
@@ -86,26 +95,3 @@ def _blocks(file: File, gzipped: bool) -> Iterator[bytes]:
                 check_unpacked(file.name, expected, file.limits)
                 check_packing(file.name, packed, unpacked, file.limits)
             yield block
-
-
-def _encoding(head: bytes, beyond_ascii: bytes) -> str:
-    unicode = json.detect_encoding(head)  # by byte-order mark, or by where the zero bytes are
-    if unicode != "utf-8":
-        return unicode
-    try:
-        codecs.getincrementaldecoder(unicode)().decode(beyond_ascii)
-    except UnicodeError:
-        return _legacy_encoding(beyond_ascii)
-    return unicode
-
-
-def _legacy_encoding(block: bytes) -> str:
-    # On a few accents among ASCII letters, a detector takes "São João" for Chinese. It is asked
-    # only about whole words in another script.
-    sample = [line for line in block.splitlines() if _OTHER_SCRIPT.search(line)][:500]
-    if not sample:
-        return "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(b"\n".join(sample)).best()
-    return best.encoding if best else "cp1252"

@@ -1,22 +1,19 @@
 """Excel workbooks: the first visible sheet that has the expected columns."""
 
-import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from itertools import islice
 from typing import Any
 
 from rarefit.errors import InvalidInput
 from rarefit.tables.formats.file import File
 from rarefit.tables.formats.header import ROWS_TO_SEARCH, Header, find_header
-from rarefit.tables.limits import check_packing, check_shape, check_unpacked
+from rarefit.tables.formats.workbook_size import check_workbook
 from rarefit.tables.names import header_names
 from rarefit.tables.spellings import text_of
 from rarefit.tables.table import Cells, Table, object_cells
-
-_FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>/]*>""")
-_HARMLESS_AREA = 5_000_000
 
 
 def batches(file: File) -> Iterator[Table]:
@@ -58,6 +55,8 @@ def _cells(name: str, column: tuple[Any, ...]) -> Cells:
 
 
 def _value(cell: Any) -> Any:
+    if isinstance(cell, timedelta):  # in seconds, as from other typed sources
+        cell = cell.total_seconds()
     if isinstance(cell, float):
         return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
     return getattr(cell, "value", cell)  # an error, such as #DIV/0!, as its text
@@ -75,36 +74,8 @@ def _check_size(file: File) -> None:
         with file.open() as stream, zipfile.ZipFile(stream) as archive:
             if "xl/workbook.xml" not in archive.namelist():
                 raise _not_a_workbook(file, "it has no sheets")
-            unpacked = sum(member.file_size for member in archive.infolist())
-            check_unpacked(file.name, unpacked, file.limits)
-            check_packing(file.name, file.size, unpacked, file.limits)
-            for member in archive.infolist():
-                # Reading a member also proves its stated size: a wrong one fails the checksum.
-                with archive.open(member) as content:
-                    _check_area(file, iter(lambda: content.read(2**20), b""))
+            check_workbook(file, archive)
+    except InvalidInput:
+        raise
     except (RuntimeError, ValueError) as problem:  # encrypted, or packed by an unknown method
-        if isinstance(problem, InvalidInput):
-            raise
         raise _not_a_workbook(file, str(problem)[:200]) from None
-
-
-def _check_area(file: File, blocks: Iterator[bytes]) -> None:
-    """A sheet is held as a full rectangle, so one cell in the far corner would take all memory."""
-    filled = height = 0
-    letters: set[bytes] = set()
-    tail = b""
-    for block in blocks:
-        if found := _FILLED_CELL.findall(tail + block):
-            columns, rows = zip(*found, strict=True)
-            filled += len(found)
-            letters.update(columns)
-            height = max(height, *map(int, set(rows)))
-        tail = block[-256:]
-    last = max(letters, key=lambda column: (len(column), column.upper()), default=b"").upper()
-    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
-    check_shape(file.name, file.limits, columns=width)
-    if height * width > max(_HARMLESS_AREA, 50 * filled):
-        raise InvalidInput(
-            f"{file.name} has a sheet that reaches to {last.decode()}{height} and is almost empty. "
-            "Delete the stray cells outside the table, or save it as CSV."
-        )
