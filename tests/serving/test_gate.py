@@ -95,6 +95,17 @@ def test_many_rows_of_a_few_groups_are_thin_evidence(challenge, weak, strong):
     assert "there are 8 separate cases" in body["gate"]["reason"]
 
 
+def test_a_downsampled_test_table_does_not_favour_a_version_that_forgot_the_prevalence(challenge):
+    def downsampled(seed):
+        whole = payments(20_000, 400, seed)
+        return whole[(whole["fraud"] == "yes") | (whole.index < 600)]
+
+    right, wrong = (fit(downsampled(1), objective="f1", prevalence=share) for share in (0.02, None))
+    body = challenge(right, wrong, downsampled(2))
+    assert body["aliases"] == ["challenger"]
+    assert "f1 is lower" in body["gate"]["reason"]
+
+
 def test_another_objective_is_never_promoted_unasked(challenge, weak):
     body = challenge(weak, fit(STRONG_ROWS, objective="recall:0.9"), FRESH)
     assert body["aliases"] == ["challenger"]

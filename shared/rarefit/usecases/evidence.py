@@ -22,6 +22,7 @@ from rarefit.storage.tallies import hour_of
 from rarefit.tables.binding import bind_rows
 from rarefit.tables.labels import find_label
 from rarefit.tables.schema import Floats, Integers, Label
+from rarefit.usecases.lineage import recipe_of
 from rarefit.usecases.monitoring import with_outcomes
 from rarefit.usecases.outcomes import by_batch
 
@@ -62,7 +63,9 @@ class Case(NamedTuple):
 def from_test_table(
     system: System, dataset_id: str, current: "Model", challenger: "Model"
 ) -> Evidence:
+    from rarefit.scoring.model import HeldOut
     from rarefit.tables.loading import load_like
+    from rarefit.training.prevalence import reweighted
 
     stored = system.datasets.find(dataset_id)
     group = stored.roles.group or challenger.roles.group or current.roles.group
@@ -73,7 +76,13 @@ def from_test_table(
             for model in (current, challenger)
         )
     sides = _score(current, old.values), _score(challenger, new.values)
-    return Evidence(new.y, new.row_weights, new.groups, *sides)
+    weights = new.row_weights
+    prevalence = recipe_of(challenger).options.prevalence or recipe_of(current).options.prevalence
+    # The test table may be downsampled as the training table was, which would favour more alerts.
+    if prevalence and new.class_counts[-1]:
+        rows = HeldOut(sides[0].probabilities, new.y, weights, new.entities)
+        weights = reweighted(rows, prevalence).weights
+    return Evidence(new.y, weights, new.groups, *sides)
 
 
 def kept_outcomes(system: System, name: str) -> list[Outcome]:
