@@ -1,6 +1,7 @@
 """The flows, run by the stack's own Prefect server and runner."""
 
 import csv
+import json
 import socket
 import ssl
 from hashlib import sha256
@@ -16,6 +17,7 @@ from tests.deployment.stack import kill_all
 from tests.servers import eventually
 from tests.snapshots_made import small_snapshot
 from tests.tables_made import payments
+from tests.versions_made import RIDGE, changed, outcomes_of
 
 REBUILD = "rebuild-knowledge-base"
 
@@ -60,10 +62,9 @@ def test_a_scheduled_rebuild_that_is_killed_shows_nothing_and_the_next_is_cited(
     assert again["snapshot"] in summary["description"] and "last-year" in summary["data"]
 
 
-def test_a_model_is_retrained_checked_and_scores_a_file(stack, api, prefect, recommendation):
-    first = api.wait(
-        api.promote(recommendation["id"], "weekly", rank=1, objective="recall:0.9", n_jobs=1)
-    )
+def test_a_model_is_retrained_as_it_was_made_and_scores_a_file(stack, api, prefect, recommendation):
+    choices = {"objective": "recall:0.9", "prevalence": 0.05, "n_jobs": 1}
+    first = api.wait(api.promote(recommendation["id"], "weekly", candidate=RIDGE, **choices))
     table = payments(seed=2).assign(ticket=[f"t{number}" for number in range(400)])
     table.to_csv(source := stack.volume("files") / "week.csv", index=False)
     output = source.with_name("scored.csv")
@@ -72,11 +73,13 @@ def test_a_model_is_retrained_checked_and_scores_a_file(stack, api, prefect, rec
     scoring = prefect.start(
         "score-batch", model="weekly@1", source=str(source), output=str(output), keep=["ticket"]
     )
-    for run in (retraining, scoring, prefect.start("check-models")):
+    for run in (retraining, scoring):
         prefect.complete(run)
 
     second = api.get_version("weekly", 2)
     assert second["objective"] == first["objective"] == "recall:0.9"
+    assert second["lineage"]["options"] == first["lineage"]["options"] | {"budget": 1}
+    assert [each["id"] for each in second["members"]] == [second["lineage"]["candidate"]] == [RIDGE]
     assert second["dataset"]["name"] == "week.csv" and second["gate"]["against"] == 1
     expected = api.predict("weekly", table, 1)["predictions"]
     scored = list(csv.DictReader(output.read_text().splitlines()))
@@ -84,6 +87,24 @@ def test_a_model_is_retrained_checked_and_scores_a_file(stack, api, prefect, rec
     assert [float(row["probability"]) for row in scored] == pytest.approx(
         [each["probability"] for each in expected], abs=1e-6
     )
+
+
+def test_a_check_has_a_decayed_model_retrained_and_the_gate_promotes_it(
+    api, prefect, recommendation
+):
+    api.wait(api.promote(recommendation["id"], "decaying", candidate=RIDGE, n_jobs=1))
+    api.set_keeping("decaying", True)
+    table = changed(2000, seed=1)
+    predictions = api.predict("decaying", table)["predictions"]
+    api.record_outcomes("decaying", outcomes_of(predictions, table["fraud"]))
+    eventually(lambda: api.monitor("decaying")["status"] == "decay")
+
+    prefect.complete(run := prefect.start("check-models"))
+    [finding] = [
+        it for it in json.loads(prefect.artifact(run)["data"]) if it["model"] == "decaying"
+    ]
+    assert finding["result"].startswith("Version 2 is production. On 600 rows of the latest kept")
+    eventually(lambda: api.predict("decaying", table[:1])["version"] == 2)
 
 
 def test_a_rebuild_on_dask_outlives_a_worker_and_equals_a_local_one(

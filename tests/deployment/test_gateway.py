@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import httpx
 import psycopg2
@@ -48,9 +49,12 @@ def test_every_route_reaches_its_service_and_needs_a_key(stack, name):
 
 
 def test_each_service_shows_its_readiness_and_metrics(gateway):
-    for name in NAMES:
+    def counts_its_probe(name):
         assert gateway.get(f"/readyz/{name}").json() == {"status": "ready"}
-        assert 'route="/readyz"' in gateway.get(f"/metrics/{name}").text or name == "serving"
+        return 'route="/readyz"' in gateway.get(f"/metrics/{name}").text
+
+    for name in NAMES:
+        eventually(partial(counts_its_probe, name))  # the two may reach different replicas
         assert gateway.get(f"/metrics/{name}", headers={"Authorization": ""}).status_code == 401
     assert "/v1/meta-features" in gateway.get("/openapi.json").json()["paths"]
     assert gateway.get("/docs/").status_code == 200

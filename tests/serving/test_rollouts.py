@@ -3,6 +3,7 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -50,29 +51,38 @@ def test_a_hundred_alias_moves_under_load_fail_no_request_and_mix_up_no_version(
         for each in versions.values():
             register(system, "moving", each)
     expected = {n: model.predict_proba(TABLE[:1])[0, 1] for n, (model, _) in versions.items()}
-    moved = threading.Event()
+    moved, replies, own = threading.Event(), [], []
 
-    def call(_):
+    def call():
         with Client(server.url, ADMIN_KEY) as caller:
-            return [caller.predict("moving", ROW) for _ in range(2000) if not moved.is_set()]
+            while len(replies) < 100_000 and not moved.is_set():
+                replies.append(caller.predict("moving", ROW))
+
+    def answers_with(version):
+        own.append(client.predict("moving", ROW))
+        return own[-1]["version"] == version
+
+    def has_reached_the_load(version):
+        return any(reply["version"] == version for reply in replies[-3:])
 
     with ThreadPoolExecutor(3) as pool:
-        loads = [pool.submit(call, each) for each in range(3)]
+        loads = [pool.submit(call) for _ in range(3)]
         try:
             for move in range(1, 101):
-                client.set_alias("moving", "production", 1 + move % 3)
-                assert client.predict("moving", ROW)["version"] == 1 + move % 3
+                client.set_alias("moving", "production", version := 1 + move % 3)
+                eventually(partial(answers_with, version))
+                if move <= len(versions):  # the other worker may skip any of the quicker moves
+                    eventually(partial(has_reached_the_load, version))
         finally:
             moved.set()
-        replies = [reply for load in loads for reply in load.result()]
-    assert {reply["version"] for reply in replies} == {1, 2, 3}
+            for load in loads:
+                load.result()
+    replies += own
     for reply in replies:
         assert reply["predictions"][0]["probability"] == pytest.approx(expected[reply["version"]])
     assert len({reply["predictions"][0]["id"] for reply in replies}) == len(replies)
     eventually(
-        lambda: (
-            sum(client.monitor("moving", n)["predictions"] for n in versions) == len(replies) + 100
-        )
+        lambda: sum(client.monitor("moving", n)["predictions"] for n in versions) == len(replies)
     )
 
 
