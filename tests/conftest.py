@@ -56,6 +56,19 @@ def any_system(request, home):
         yield opened
 
 
+@pytest.fixture
+def save(tmp_path):
+    """Write bytes, text, or a DataFrame as CSV, to a file whose name says nothing of its format."""
+
+    def save(content):
+        content = content if isinstance(content, str | bytes) else content.to_csv(index=False)
+        path = tmp_path / "blob"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
 @pytest.fixture(scope="session")
 def payments_csv(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "payments.csv"

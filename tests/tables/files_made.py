@@ -1,5 +1,7 @@
 """Small tables, and the ways of writing them out."""
 
+import csv
+import gzip
 import io
 import zipfile
 
@@ -75,6 +77,55 @@ def arff_of(table):
     ]
     rows = table.to_csv(header=False, index=False, na_rep="?").replace("Café Ost", "'Café Ost'")
     return "\n".join(["% made for a test", "@RELATION orders", *header, "@DATA", rows])
+
+
+def plain(table, **options):
+    return table.to_csv(index=False, **options)
+
+
+def with_thousands(table, marks):
+    shown = table.copy()
+    for name, pattern in {"Amount": "{:,.2f}", "items": "{:,}"}.items():
+        shown[name] = table[name].map(pattern.format, na_action="ignore")
+        shown[name] = shown[name].astype("str").str.translate(str.maketrans(",.", marks))
+    return shown
+
+
+WAYS = {
+    "csv": plain,
+    "tsv": lambda t: plain(t, sep="\t"),
+    "pipes": lambda t: plain(t, sep="|"),
+    "parquet": lambda t: t.to_parquet(),
+    "parquet with an index": lambda t: t.set_axis([f"r{n}" for n in t.index]).to_parquet(),
+    "xlsx": lambda t: workbook_of(sheet_of(t)),
+    "xlsx with a cover and a title": lambda t: workbook_of(
+        [["Read me", "first"]], [["Orders"], [], *sheet_of(t), []]
+    ),
+    "json lines": lambda t: t.to_json(orient="records", lines=True, date_format="iso"),
+    "arff": arff_of,
+    "gzip": lambda t: gzip.compress(plain(t).encode()),
+    "gzipped arff": lambda t: gzip.compress(arff_of(t).encode()),
+    "decimal commas": lambda t: plain(t, sep=";", decimal=","),
+    "quoted decimal commas": lambda t: plain(t, decimal=","),
+    "thousands commas": lambda t: plain(with_thousands(t, ",.")),
+    "thousands points": lambda t: plain(with_thousands(t, ".,"), sep=";"),
+    "thousands spaces": lambda t: plain(with_thousands(t, "\xa0,"), sep=";"),
+    "byte-order mark": lambda t: plain(t).encode("utf-8-sig"),
+    "windows": lambda t: plain(t, lineterminator="\r\n").encode("cp1252"),
+    "utf-16": lambda t: plain(t, sep="\t").encode("utf-16"),
+    "old mac": lambda t: plain(t, lineterminator="\r"),
+    "title": lambda t: "Orders, 2024\n\n" + plain(t),
+    "padded title": lambda t: "y;;;;;;\nMade;today;;;;;\n" + plain(t, sep=";"),
+    "sep line": lambda t: "sep=;\n" + plain(t, sep=";"),
+    "empty rows": lambda t: "\n" + plain(t).replace("yes\n", "yes\n\n  \n") + ",,,,,,\n,,\n",
+    "spaces": lambda t: plain(t).replace(",", " , "),
+    "all quoted": lambda t: plain(t, quoting=csv.QUOTE_ALL),
+    "separator ends each row": lambda t: plain(t).replace("\n", ",\n").replace("y,\n", "y\n", 1),
+    "day first": lambda t: plain(t, date_format="%d/%m/%Y"),
+    "month first": lambda t: plain(t, date_format="%m/%d/%y %I:%M %p"),
+    "month names": lambda t: plain(t, date_format="%b %d, %Y"),
+    "dates with a zone": lambda t: plain(t, date_format="%Y-%m-%dT02:00:00+02:00"),
+}
 
 
 def bound_values(schema, source):

@@ -100,6 +100,10 @@ def test_a_bad_cell_is_named_with_its_column_and_row(name, cell, problem, bind):
         bind(ROW, ROW | {name: cell})
 
 
+def test_a_date_with_dots_has_the_day_first_even_alone(bind):
+    assert bind(ROW | {"day": "02.01.1970"}).values[0, 2] == 86400
+
+
 def test_odd_json_is_bound_or_refused():
     assert bind_rows(SCHEMA, []).values.shape == (0, 3)
     assert np.isnan(bind_rows(SCHEMA, [ROW | {"size": 10**400}]).values[0, 0])

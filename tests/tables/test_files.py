@@ -20,63 +20,14 @@ from rarefit.tables.previews import preview
 from rarefit.tables.writing import csv_text
 from tests.tables.files_made import (
     LABELS,
-    arff_of,
+    WAYS,
     bound_values,
     column,
     csv_of,
     orders,
-    sheet_of,
+    plain,
     workbook_of,
 )
-
-
-def plain(table, **options):
-    return table.to_csv(index=False, **options)
-
-
-def with_thousands(table, marks):
-    shown = table.copy()
-    for name, pattern in {"Amount": "{:,.2f}", "items": "{:,}"}.items():
-        shown[name] = table[name].map(pattern.format, na_action="ignore")
-        shown[name] = shown[name].astype("str").str.translate(str.maketrans(",.", marks))
-    return shown
-
-
-WAYS = {
-    "csv": plain,
-    "tsv": lambda t: plain(t, sep="\t"),
-    "pipes": lambda t: plain(t, sep="|"),
-    "parquet": lambda t: t.to_parquet(),
-    "parquet with an index": lambda t: t.set_axis([f"r{n}" for n in t.index]).to_parquet(),
-    "xlsx": lambda t: workbook_of(sheet_of(t)),
-    "xlsx with a cover and a title": lambda t: workbook_of(
-        [["Read me", "first"]], [["Orders"], [], *sheet_of(t), []]
-    ),
-    "json lines": lambda t: t.to_json(orient="records", lines=True, date_format="iso"),
-    "arff": arff_of,
-    "gzip": lambda t: gzip.compress(plain(t).encode()),
-    "gzipped arff": lambda t: gzip.compress(arff_of(t).encode()),
-    "decimal commas": lambda t: plain(t, sep=";", decimal=","),
-    "quoted decimal commas": lambda t: plain(t, decimal=","),
-    "thousands commas": lambda t: plain(with_thousands(t, ",.")),
-    "thousands points": lambda t: plain(with_thousands(t, ".,"), sep=";"),
-    "thousands spaces": lambda t: plain(with_thousands(t, "\xa0,"), sep=";"),
-    "byte-order mark": lambda t: plain(t).encode("utf-8-sig"),
-    "windows": lambda t: plain(t, lineterminator="\r\n").encode("cp1252"),
-    "utf-16": lambda t: plain(t, sep="\t").encode("utf-16"),
-    "old mac": lambda t: plain(t, lineterminator="\r"),
-    "title": lambda t: "Orders, 2024\n\n" + plain(t),
-    "padded title": lambda t: "y;;;;;;\nMade;today;;;;;\n" + plain(t, sep=";"),
-    "sep line": lambda t: "sep=;\n" + plain(t, sep=";"),
-    "empty rows": lambda t: "\n" + plain(t).replace("yes\n", "yes\n\n  \n") + ",,,,,,\n,,\n",
-    "spaces": lambda t: plain(t).replace(",", " , "),
-    "all quoted": lambda t: plain(t, quoting=csv.QUOTE_ALL),
-    "separator ends each row": lambda t: plain(t).replace("\n", ",\n").replace("y,\n", "y\n", 1),
-    "day first": lambda t: plain(t, date_format="%d/%m/%Y"),
-    "month first": lambda t: plain(t, date_format="%m/%d/%y %I:%M %p"),
-    "month names": lambda t: plain(t, date_format="%b %d, %Y"),
-    "dates with a zone": lambda t: plain(t, date_format="%Y-%m-%dT02:00:00+02:00"),
-}
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +101,8 @@ def test_a_workbooks_date_cells_are_dates_and_its_durations_are_seconds(epoch, l
     np.testing.assert_array_equal(dataset.values[:4], expected)
 
 
-def test_a_serial_number_among_dates_is_named_as_one(load):
+def test_serial_numbers_for_dates_are_named_as_such(load):
+    assert "spreadsheet's numbers for dates" in load(csv_of(day=[45292, 45300.5])).notes[0]
     with pytest.raises(InvalidInput, match=r"row 1: '45292' .* a spreadsheet's number"):
         load(csv_of(day=[45292, *pd.date_range("2024-01-02", periods=39)]))
 

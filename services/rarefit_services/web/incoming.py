@@ -6,6 +6,7 @@ from tempfile import NamedTemporaryFile
 from typing import IO, Any, cast
 
 import flask
+import numpy as np
 import orjson
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
@@ -17,6 +18,7 @@ from rarefit.tables.limits import past_limit
 from rarefit_services.web.operations import system
 
 _SQUARE = bytes.maketrans(b"{}", b"[]")
+_STEPS = bytes.maketrans(b"[]", b"\x01\xff")  # 1 and -1
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -84,23 +86,31 @@ def read_body(environ: dict[str, Any], limits: Limits) -> bytes:
 
 def parse_json(body: bytes, limits: Limits) -> Any:
     """None for an empty body."""
-    if _nests_deeper(body, limits.max_json_depth):
-        raise past_limit("The JSON is nested too deeply", "max_json_depth", limits)
+    _check_structure(body, limits)
     try:
         return orjson.loads(body) if body else None
     except orjson.JSONDecodeError as error:
         raise BadRequest(f"The body is not valid JSON: {error}.") from None
 
 
-def _nests_deeper(body: bytes, depth: int) -> bool:
-    """Works on whole byte strings: walking the parsed value would cost more than parsing it."""
+def _check_structure(body: bytes, limits: Limits) -> None:
+    """Works on whole byte strings, before the values take any memory."""
     if b"\\" in body:
         body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = body.translate(_SQUARE, _NOT_STRUCTURE)
-    if marks.count(b"[") <= depth:
-        return False
-    marks = marks.replace(b'""', b"")
-    brackets = b"".join(marks.split(b'"')[::2])
-    for _ in range(depth):
-        brackets = brackets.replace(b"[]", b"")  # peels off the innermost level
-    return b"[]" in brackets
+    if marks.count(b"[") <= limits.max_json_depth:
+        return
+    inner = brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    for _ in range(limits.max_json_depth):
+        inner = inner.replace(b"[]", b"")  # peels off the innermost level
+    if b"[]" in inner:
+        raise past_limit("The JSON is nested too deeply", "max_json_depth", limits)
+    # At the third level are a request's rows or, in the Open Inference Protocol, its columns.
+    most = max(limits.max_request_rows, limits.max_columns)
+    if len(brackets) > 2 * most and (rows := _opened_at_depth(brackets, 3)) > most:
+        raise past_limit(f"The request has {rows:,} rows", "max_request_rows", limits)
+
+
+def _opened_at_depth(brackets: bytes, depth: int) -> int:
+    steps = np.frombuffer(brackets.translate(_STEPS), np.int8)
+    return int(np.count_nonzero((steps.cumsum(dtype=np.int8) == depth) & (steps > 0)))

@@ -1,10 +1,17 @@
-"""A gunicorn worker that no slow or silent client can hold."""
+"""A gunicorn worker that no slow or silent client can hold.
+
+Every connection may have a thread, but only `--threads` of them have a turn to work. A thread
+gives its turn up while it waits for its client.
+"""
 
 import errno
 import select
 import socket
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from gunicorn.workers.gthread import ThreadWorker
@@ -17,23 +24,29 @@ HANG_UP_SECONDS = 2
 
 class TooSlow(ConnectionResetError):
     MESSAGE = (
-        "The request arrived too slowly. The limits are set by RAREFIT_SLOW_CLIENT_SECONDS and "
-        "RAREFIT_SLOW_CLIENT_BYTES_PER_SECOND."
+        "The request arrived too slowly. The limits are set by RAREFIT_SLOW_CLIENT_START_SECONDS, "
+        "RAREFIT_SLOW_CLIENT_BYTES_PER_SECOND and RAREFIT_SLOW_CLIENT_SECONDS."
     )
 
 
 class PacedSocket(socket.socket):
-    """Waiting for bytes spends the client's allowance of time, and their arrival earns it back."""
+    """Waiting for bytes spends the client's allowance of time, and their arrival earns more.
+
+    It starts small, so a request that never starts or only drips is refused quickly, while one
+    that has shown progress outlasts a stall.
+    """
 
     def __init__(self, plain: socket.socket, settings: Settings) -> None:
         super().__init__(plain.family, plain.type, plain.proto, plain.detach())
-        self._most = self._allowance = settings.slow_client_seconds
+        self._most = settings.slow_client_seconds
+        self._first = self._allowance = min(settings.slow_client_start_seconds, self._most)
         self._rate = settings.slow_client_bytes_per_second
         self._poller = select.poll()
         self._poller.register(self, select.POLLIN)
+        self.turn: threading.Semaphore | None = None  # while this connection's thread holds one
 
     def begin_request(self) -> None:
-        self._allowance = self._most
+        self._allowance = self._first
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
         if self.gettimeout() is not None:  # gunicorn is keeping a deadline of its own
@@ -46,6 +59,19 @@ class PacedSocket(socket.socket):
             else:
                 self._allowance = min(self._most, self._allowance + len(data) / self._rate)
                 return data
+
+    def sendall(self, data: Any, flags: int = 0, /) -> None:
+        try:
+            sent = self.send(data, flags | socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            sent = 0
+        if sent < len(data):
+            with self._out_of_turn():
+                super().sendall(memoryview(data)[sent:], flags)
+
+    def sendfile(self, file: Any, offset: int = 0, count: int | None = None) -> int:
+        with self._out_of_turn():
+            return super().sendfile(file, offset, count)
 
     def has_bytes_within(self, seconds: float) -> bool:
         return bool(self._poller.poll(seconds * 1000))
@@ -62,17 +88,32 @@ class PacedSocket(socket.socket):
             self.shutdown(socket.SHUT_RD)
 
     def _wait(self) -> None:
-        started = time.monotonic()
-        is_ready = self.has_bytes_within(max(self._allowance, 0))
-        self._allowance -= time.monotonic() - started
+        with self._out_of_turn():
+            started = time.monotonic()
+            is_ready = self.has_bytes_within(max(self._allowance, 0))
+            self._allowance -= time.monotonic() - started
         if not is_ready:
             raise TooSlow(errno.ECONNRESET, TooSlow.MESSAGE)
+
+    @contextmanager
+    def _out_of_turn(self) -> Iterator[None]:
+        if self.turn:
+            self.turn.release()
+        try:
+            yield
+        finally:
+            if self.turn:
+                self.turn.acquire()
 
 
 class PacedWorker(ThreadWorker):  # type: ignore[misc]
     def init_process(self) -> None:
         self._settings = Settings()
+        self._turns = threading.Semaphore(self.cfg.threads)
         super().init_process()
+
+    def get_thread_pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.worker_connections)  # a thread starts only when none is idle
 
     def enqueue_req(self, conn: Any) -> None:
         if not isinstance(conn.sock, PacedSocket):
@@ -85,10 +126,18 @@ class PacedWorker(ThreadWorker):  # type: ignore[misc]
         while (
             (outcome := super().handle(conn)) is True
             and self.alive
-            and self.nr_conns <= self.cfg.threads  # so that no other connection lacks a thread
+            and self.nr_conns <= self.cfg.threads  # so that no other connection lacks a turn
             and conn.sock.has_bytes_within(LINGER_SECONDS)
         ):
             conn.sock.begin_request()
         if outcome is False:
             conn.sock.hang_up()
         return outcome
+
+    def handle_request(self, req: Any, conn: Any) -> Any:
+        with self._turns:
+            conn.sock.turn = self._turns
+            try:
+                return super().handle_request(req, conn)
+            finally:
+                conn.sock.turn = None

@@ -14,7 +14,12 @@ from rarefit.tables.dataset import Dataset, Roles
 from rarefit.tables.inference import infer_column, is_all_different_words
 from rarefit.tables.roles import Parts, read_groups, read_times, read_weights
 from rarefit.tables.schema import Column, Floats, Integers, Label, Schema
-from rarefit.tables.screening import IDENTIFIER, giveaways, reason_to_set_aside
+from rarefit.tables.screening import (
+    IDENTIFIER,
+    giveaways,
+    looks_like_serial_dates,
+    reason_to_set_aside,
+)
 from rarefit.tables.spellings import counted, listed, period_notes, quoted
 from rarefit.tables.table import Cells, Table
 
@@ -92,6 +97,11 @@ def _read_feature(cells: Cells, table: Table, out: Floats) -> _Feature:
         out[infinite] = np.nan
         found = counted(int(infinite.sum()), "infinite value")
         notes.append(f"Column {quoted(cells.name)} has {found}, read as missing.")
+    if looks_like_serial_dates(column, out):
+        notes.append(
+            f"Column {quoted(cells.name)} is read as numbers, which may be a spreadsheet's numbers "
+            "for dates. If so, write them as 2024-12-31."
+        )
     return _Feature(column, reason_to_set_aside(column, out), notes)
 
 

@@ -1,7 +1,7 @@
 """Bind new rows to a model's schema. pyarrow and pandas are imported only by what needs them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
@@ -133,10 +133,14 @@ def bind_file(
     from rarefit.tables.binder import Binder
     from rarefit.tables.sources import name_of, read_batches
 
-    tables = read_batches(source, name or name_of(source), schema.names, Limits())
-    # One batch is held, so that a warning that comes with no rows can join it.
+    with closing(read_batches(source, name or name_of(source), schema.names, Limits())) as tables:
+        yield from _without_empty_batches(Binder(schema, keep).bind_all(tables))
+
+
+def _without_empty_batches(bounds: Iterator[Bound]) -> Iterator[Bound]:
+    """One batch is held, so that a warning that comes with no rows can join it."""
     held = None
-    for bound in Binder(schema, keep).bind_all(tables):
+    for bound in bounds:
         if held is not None and len(held.values) and len(bound.values):
             yield held
         elif held is not None:

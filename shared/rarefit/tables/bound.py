@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rarefit.tables.schema import Floats
-from rarefit.tables.spellings import listed, quoted, text_of
+from rarefit.tables.spellings import listed, plain_form, quoted, text_of
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Bound:
 
 
 def unseen_warning(column: str, cells: Iterable[Any]) -> str:
-    examples = listed(dict.fromkeys(map(text_of, cells)), 3)
+    examples = listed(dict.fromkeys(plain_form(text_of(cell)) for cell in cells), 3)
     return f"Column {quoted(column)} has values unseen in training, scored as unknown: {examples}."
 
 

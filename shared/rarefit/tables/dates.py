@@ -69,6 +69,8 @@ def read_date(text: str, day_first: bool | None) -> float:
     if text.lower() in MISSING_WORDS:
         return math.nan
     found = readings(text)
+    if day_first is None and len(set(found.values())) > 1:
+        day_first = shown_day_first([text])
     if day_first is not None and day_first in found:
         return found[day_first]
     if _SERIAL.fullmatch(text):

@@ -1,4 +1,4 @@
-"""Find the columns that teach nothing, and those that teach too much."""
+"""Find the columns that teach nothing, those that teach too much, and those in disguise."""
 
 import re
 
@@ -12,6 +12,8 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(index|row|rownames?|unnamed: \d+|column \d+)$)"
     r"|[a-z](Id|ID)$"
 )
+_DATE_NAME = re.compile(r"(?i)date|day|time|_at$|_on$")
+_SERIAL_1950, _SERIAL_2050 = 18_264, 54_789
 _FEWEST_TO_JUDGE = 20  # fewer rows are all different by chance
 _NEARLY_ALL = 0.95
 _GLANCE = 500
@@ -44,6 +46,14 @@ def _identifies_rows(column: Column, values: Floats) -> bool:
         return False
     distinct = np.unique(values[np.floor(values) == values])
     return len(distinct) >= _NEARLY_ALL * rows
+
+
+def looks_like_serial_dates(column: Column, values: Floats) -> bool:
+    if column.kind != "number" or not _DATE_NAME.search(column.name):
+        return False
+    head = values[:_GLANCE]
+    known = head[~np.isnan(head)]
+    return len(known) > 0 and bool(np.all((known > _SERIAL_1950) & (known < _SERIAL_2050)))
 
 
 def giveaways(schema: Schema, values: Floats, positive: NDArray[np.bool_]) -> list[str]:

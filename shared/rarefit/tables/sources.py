@@ -3,7 +3,7 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -58,8 +58,8 @@ def read_table(
 
 def read_batches(
     source: str | Path | bytes, name: str, expected: Sequence[str], limits: Limits
-) -> Iterator[Table]:
-    """A table of any length, in at least one batch of rows."""
+) -> Generator[Table, None, None]:
+    """A table of any length, in at least one batch of rows. Closing it stops the parser."""
     if openml.is_named_by(source):
         yield openml.fetch(str(source), limits)
         return

@@ -2,7 +2,7 @@
 
 import csv
 import io
-import queue
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
@@ -115,8 +115,8 @@ def _parse(text: Text, layout: _Layout, block_size: int) -> Iterator[pa.Table]:
     stream = pa.input_stream(text.file.open_natively(), "gzip" if text.gzipped else None)
     # One of pyarrow's threads lets go of the handler last. If Python is exiting by then, the
     # process aborts, so that moment is waited for.
-    released: queue.SimpleQueue[object] = queue.SimpleQueue()
-    _watch = weakref.ref(skip_if_empty, released.put)
+    released = threading.Event()
+    weakref.finalize(skip_if_empty, released.set)
     try:
         if text.file.whole:
             yield pyarrow.csv.read_csv(stream, **options)
@@ -135,8 +135,7 @@ def _parse(text: Text, layout: _Layout, block_size: int) -> Iterator[pa.Table]:
         raise
     finally:
         del options, skip_if_empty
-        with suppress(queue.Empty):
-            released.get(timeout=2)
+        released.wait(timeout=2)
 
 
 def _misfit(text: Text, row: Any) -> InvalidInput:
