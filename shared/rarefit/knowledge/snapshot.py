@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import io
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.resources import files
@@ -48,6 +48,11 @@ class Entry(BaseModel):
         return cls.model_validate(stored)
 
 
+def direction(metric: str) -> int:
+    """One where more is better, and minus one where less is."""
+    return -1 if metric == "brier" else 1
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     entries: tuple[Entry, ...]
@@ -63,21 +68,29 @@ class Snapshot:
 
     def table(self, measure: str) -> Floats:
         """Datasets by candidates, NaN where a candidate has no score."""
-        if measure not in self._tables:
-            rows = [
-                [entry.scores.get(name, {}).get(measure, np.nan) for name in self.candidates]
-                for entry in self.entries
-            ]
-            self._tables[measure] = np.array(rows, dtype=np.float64)
-        return self._tables[measure].copy()
+        return self._matrix(
+            (measure, self.candidates),
+            lambda entry: [entry.scores.get(name, {}).get(measure) for name in self.candidates],
+        )
+
+    def measures(self, names: Sequence[str]) -> Floats:
+        """Datasets by meta-features, NaN where one could not be measured."""
+        return self._matrix(tuple(names), lambda entry: [*map(entry.meta_features.get, names)])
+
+    def _matrix(self, key: Hashable, row_of: Callable[[Entry], list[float | None]]) -> Floats:
+        rows = self._rows.setdefault(key, {})
+        for entry in self.entries:
+            if id(entry) not in rows:
+                rows[id(entry)] = np.array(row_of(entry), dtype=np.float64)
+        return np.array([rows[id(entry)] for entry in self.entries])
 
     @cached_property
-    def _tables(self) -> dict[str, Floats]:
+    def _rows(self) -> dict[Hashable, dict[int, Floats]]:
         return {}
 
     def regrets(self, measure: str) -> Floats:
         """How far each candidate fell short of the best. A failure counts as the worst score."""
-        scores = self.table(measure) * (-1 if measure == "brier" else 1)
+        scores = self.table(measure) * direction(measure)
         regrets = np.fmax.reduce(scores, axis=1, keepdims=True) - scores
         worst = np.fmax.reduce(regrets, axis=1, keepdims=True)
         return np.nan_to_num(np.where(np.isnan(regrets), worst, regrets))
@@ -90,7 +103,9 @@ class Snapshot:
         return replace(self, entries=tuple(kept))
 
     def without(self, family: str) -> Self:
-        return replace(self, entries=tuple(e for e in self.entries if e.family != family))
+        rest = replace(self, entries=tuple(e for e in self.entries if e.family != family))
+        vars(rest)["_rows"] = self._rows  # leaving out each family in turn reads the entries once
+        return rest
 
     def summary(self) -> dict[str, Any]:
         scores, regrets = self.table("composite"), self.regrets("composite")

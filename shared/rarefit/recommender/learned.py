@@ -8,19 +8,17 @@ so a snapshot stores no fitted model.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
-from rarefit.knowledge.snapshot import Snapshot
+from rarefit.knowledge.snapshot import Snapshot, direction
 from rarefit.metafeatures.landmarkers import LANDMARK_METRICS, LANDMARKERS
 from rarefit.recommender.ranking import Ranking
-from rarefit.recommender.similarity import Measures, with_known
+from rarefit.recommender.similarity import Measures, nearest, with_known
 from rarefit.tables.schema import Floats
 
 NOISE = 1.0  # of one dataset's scores, against a kernel that is about 2 on its diagonal
 CLOSE = 0.05  # gaps in score count in full up to about this, and by their logarithm beyond
 STEADYING = 0.3
-NEIGHBOURHOOD = 15
 CITED = 3
 
 
@@ -39,7 +37,7 @@ def rank_learned(
     )
     standings = np.hstack([_standardised(_standings(scores), axis=None) for scores in landmarks])
 
-    apart = [cdist(part, part, "sqeuclidean") / part.shape[1] for part in (kinds, standings)]
+    apart = [_mean_squared_differences(part) for part in (kinds, standings)]
     same_kind, same_order = np.exp(-np.array(apart) / 2)
     agreement = standings @ standings.T / standings.shape[1]
     kernel = (agreement * (1 + same_kind) + same_kind + same_order) / 2
@@ -53,12 +51,10 @@ def rank_learned(
     gaps = gaps[:, [snapshot.candidates.index(name) for name in among]]
     predicted = gaps.mean(axis=0) + influence @ (gaps - gaps.mean(axis=0))
     behind = CLOSE * np.sinh(predicted - predicted.min())
-    expected = _leading_score(snapshot, measures, levels, metric) + behind * (
-        1 if metric == "brier" else -1
-    )
+    expected = _leading_score(snapshot, measures, levels, metric) - direction(metric) * behind
 
     distances = np.sqrt(np.mean(apart, axis=0)[-1, :-1])
-    near = np.argsort(distances, kind="stable")[:NEIGHBOURHOOD]
+    near = nearest(distances)
     lead = (gaps[near].mean(axis=1, keepdims=True) - gaps[near]) / (
         distances[near, None] + 0.1
     ) ** 2
@@ -83,6 +79,12 @@ def _standings(scores: Floats) -> Floats:
     return standings
 
 
+def _mean_squared_differences(vectors: Floats) -> Floats:
+    squares = np.vecdot(vectors, vectors)
+    between: Floats = np.maximum(squares[:, None] + squares - 2 * vectors @ vectors.T, 0)
+    return between / vectors.shape[1]
+
+
 def _standardised(matrix: Floats, axis: int | None) -> Floats:
     scaled: Floats = (matrix - matrix.mean(axis=0)) / (matrix.std(axis=axis) + 1e-9)
     return scaled
@@ -90,11 +92,12 @@ def _standardised(matrix: Floats, axis: int | None) -> Floats:
 
 def _leading_score(snapshot: Snapshot, measures: Measures, levels: Floats, metric: str) -> float:
     """What a good pick scores, from the best landmarkers. The very best score is partly luck."""
-    scores = snapshot.table(metric)
     share = 1 / (1 + with_known(snapshot, measures, ["size.imbalance_ratio"]))
     # A Brier score is in proportion to the prevalence; the other metrics are not.
     terms = np.column_stack([np.ones(len(levels)), levels]) * (
         share * (1 - share) if metric == "brier" else 1
     )
-    leading = np.nanquantile(scores, 0.1 if metric == "brier" else 0.9, axis=1)
+    sign = direction(metric)
+    best = np.nanmax(sign * snapshot.table(metric), axis=1)
+    leading = sign * (best - np.quantile(snapshot.regrets(metric), 0.1, axis=1))
     return float(terms[-1] @ np.linalg.lstsq(terms[:-1], leading, rcond=1e-3)[0])

@@ -6,7 +6,7 @@ import numpy as np
 
 from rarefit.knowledge.snapshot import Snapshot
 from rarefit.recommender.ranking import Ranking
-from rarefit.recommender.similarity import Measures, as_vector, known_vectors
+from rarefit.recommender.similarity import Measures, as_vector
 
 
 def rank_as_paper(
@@ -14,7 +14,7 @@ def rank_as_paper(
 ) -> Ranking:
     """The distinct winners, nearest first. Candidates that never won follow by their mean."""
     names = [name for name in measures if name.startswith("pymfe.")]
-    vectors = np.vstack([known_vectors(snapshot, names), as_vector(measures, names)])
+    vectors = np.vstack([snapshot.measures(names), as_vector(measures, names)])
     vectors = vectors[:, ~np.isnan(vectors).any(axis=0)]
     # As in the paper's program, each dataset is scaled by its own extremes, across its measures.
     scaled = (vectors - vectors.min(axis=1, keepdims=True)) / np.ptp(vectors, axis=1, keepdims=True)

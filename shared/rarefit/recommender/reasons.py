@@ -4,9 +4,8 @@ import numpy as np
 
 from rarefit.candidates.catalogue import Candidate
 from rarefit.knowledge.snapshot import Snapshot
-from rarefit.recommender.learned import NEIGHBOURHOOD
 from rarefit.recommender.ranking import Ranking
-from rarefit.recommender.similarity import Measures, RankScale, known_vectors
+from rarefit.recommender.similarity import Measures, RankScale, nearest
 
 _KINDS = {
     "linear": "a smooth linear model",
@@ -40,7 +39,7 @@ def reason_for(
     if as_paper:
         won = [snapshot.entries[i].name for i in ranking.evidence[candidate.id]]
         return f"It won on {won[0]}, a near dataset." if won else "It won on no known dataset."
-    near = np.argsort(ranking.distances, kind="stable")[:NEIGHBOURHOOD]
+    near = nearest(ranking.distances)
     regrets = snapshot.regrets(metric)[near]
     own = regrets[:, [snapshot.candidates.index(candidate.id)]]
     in_top_quarter = int(((regrets < own).mean(axis=1) < 0.25).sum())
@@ -58,7 +57,7 @@ def _quick_trials(measures: Measures) -> str:
 
 def strangeness(snapshot: Snapshot, measures: Measures) -> list[str]:
     """A caution if the table lies outside what the knowledge base has seen."""
-    largest = np.nanmax(known_vectors(snapshot, list(_SIZES)), axis=0)
+    largest = np.nanmax(snapshot.measures(list(_SIZES)), axis=0)
     known_ratio = max(entry.imbalance_ratio for entry in snapshot.entries)
     most = dict(zip(_SIZES, largest, strict=True)) | {"size.imbalance_ratio": known_ratio}
     ways = [

@@ -9,7 +9,9 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from rarefit.knowledge.snapshot import Snapshot
-from rarefit.tables.schema import Floats
+from rarefit.tables.schema import Floats, Integers
+
+NEIGHBOURHOOD = 15
 
 Measures = Mapping[str, float | None]
 
@@ -18,13 +20,14 @@ def as_vector(measures: Measures, names: Sequence[str]) -> Floats:
     return np.array([measures.get(name) for name in names], dtype=np.float64)
 
 
-def known_vectors(snapshot: Snapshot, names: Sequence[str]) -> Floats:
-    return np.array([as_vector(entry.meta_features, names) for entry in snapshot.entries])
+def nearest(distances: Floats) -> Integers:
+    """The known datasets that count as similar."""
+    return np.argsort(distances, kind="stable")[:NEIGHBOURHOOD]
 
 
 def with_known(snapshot: Snapshot, measures: Measures, names: Sequence[str]) -> Floats:
     """The known datasets' measures and then these, with zero for what could not be measured."""
-    return np.nan_to_num(np.vstack([known_vectors(snapshot, names), as_vector(measures, names)]))
+    return np.nan_to_num(np.vstack([snapshot.measures(names), as_vector(measures, names)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ class RankScale:
 
     @classmethod
     def of(cls, snapshot: Snapshot, names: Sequence[str]) -> Self:
-        return cls(names, known_vectors(snapshot, names))
+        return cls(names, snapshot.measures(names))
 
     def distances(self, measures: Measures) -> Floats:
         """From 0 (the same in every measure) to 1, for each known dataset."""
