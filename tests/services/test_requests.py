@@ -31,12 +31,14 @@ def upload(http, content=TABLE, name="payments.csv", **fields):
     ("sent", "told"),
     [
         ({"content": None}, "`file`"),
+        ({"content": None, "file": "payments.csv"}, "file=@"),
+        ({"postive": "no"}, "postive"),
         ({"content": ""}, "payments.csv"),
         ({"target": "frod"}, "'fraud'"),
         ({"positive": "maybe"}, "'maybe'"),
         ({"content": payments(rare=0).to_csv(index=False)}, "one"),
     ],
-    ids=["no file", "empty", "unknown target", "unknown positive", "one class"],
+    ids=["no file", "no @", "typo", "empty", "unknown target", "unknown positive", "one class"],
 )
 def test_a_bad_upload_gets_one_message_and_is_not_kept(http, system, sent, told):
     blobs = system.blobs.shelf.names()
@@ -78,6 +80,31 @@ def test_a_bad_promotion_is_refused_and_not_queued(http, trained, body, status, 
     assert http.get("/v1/jobs?status=queued").json["total"] == 0
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "status", "told"),
+    [
+        ("GET", "/v1/model", 404, "/openapi.json"),
+        ("GET", "/v1/models/fraud/predict", 405, "takes POST, not GET"),
+        ("POST", "/v1/models/fraud/predict", 422, "Content-Type: text/csv"),
+    ],
+)
+def test_a_mistaken_request_is_told_what_to_send(http, method, path, status, told):
+    reply = http.open(path, method=method, data=TABLE)
+    assert reply.status_code == status
+    assert told in reply.json["detail"]
+
+
+def test_a_table_whose_lines_curl_has_joined_gets_a_warning(http):
+    joined = TABLE.replace("\n", "", 2).partition("\n")[0]
+    reply = http.post("/v1/models/fraud/predict", data=joined, content_type="text/csv")
+    assert "--data-binary" in reply.json["warnings"][0]
+
+
+def test_a_misspelt_field_of_a_file_to_score_is_refused(http):
+    form = {"file": (io.BytesIO(TABLE.encode()), "rows.csv"), "lgo": "true"}
+    assert "lgo" in http.post("/v1/models/fraud/score", data=form).json["detail"]
+
+
 def depth_of(value):
     inner = value.values() if isinstance(value, dict) else value
     return 1 + max(map(depth_of, inner), default=0) if isinstance(value, dict | list) else 0
@@ -93,6 +120,14 @@ def test_depth_is_that_of_the_value_whatever_its_strings_hold(value):
     assert parse_json(body, Limits.model_construct(max_json_depth=depth)) == [[value]]
     with pytest.raises(LimitExceeded):
         parse_json(body, Limits.model_construct(max_json_depth=depth - 1))
+
+
+def test_too_many_rows_are_refused_before_the_json_is_parsed():
+    limits = Limits(max_request_rows=3, max_columns=1)
+    row = b'{"a": "{[", "extra": {"b": []}}'
+    assert len(parse_json(b'{"rows": [%s]}' % b",".join([row] * 3), limits)["rows"]) == 3
+    with pytest.raises(LimitExceeded, match=r"4 rows.*RAREFIT_MAX_REQUEST_ROWS"):
+        parse_json(b'{"rows": [%s] and no JSON' % b",".join([row] * 4), limits)
 
 
 def test_an_unexpected_error_tells_neither_the_caller_nor_the_log_its_text(

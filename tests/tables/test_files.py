@@ -16,6 +16,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 from rarefit.errors import InvalidInput, NotFound
 from rarefit.tables.dataset import Roles
 from rarefit.tables.loading import load_dataset, make_dataset
+from rarefit.tables.outcome_files import read_outcomes
 from rarefit.tables.previews import preview
 from rarefit.tables.writing import csv_text
 from tests.tables.files_made import (
@@ -281,6 +282,12 @@ def test_a_preview_shows_the_first_rows_and_counts_the_values_of_all(save):
         "row_count": 200_000,
         "values": {"y": {"no": 199_995, "yes": 5}},
     }
+
+
+def test_the_dates_of_an_outcome_file_are_settled_by_their_column(save):
+    path = save("id;label;known\na;yes;02/01/2024\nb;;\nc;no;31/01/2024\nd;no;\n")
+    times = [each["at"][:10] for each in read_outcomes(path, None, "label", "known")]
+    assert times == ["2024-01-02", "2024-01-31", ""]
 
 
 def test_written_csv_holds_no_formula_and_keeps_numbers():

@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 from apiflask.fields import UploadFile
 from flask import request
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from rarefit.errors import InvalidInput
 from rarefit.tables.dataset import Roles
 from rarefit_services.web.incoming import uploaded_path
 
@@ -19,6 +18,8 @@ def _every_drop(_first: Any) -> list[str]:
 
 
 class TableUpload(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt role must not be passed over
+
     file: UploadFile | SkipJsonSchema[None] = Field(
         None, description="The table, in any supported format."
     )
@@ -30,17 +31,25 @@ class TableUpload(BaseModel):
     weight: str | None = None
     drop: Annotated[list[str], BeforeValidator(_every_drop)] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_source(cls, given: Any) -> Any:
+        if ("file" in request.files) == ("openml" in request.form) or "file" in request.form:
+            raise ValueError(
+                "Send the table as multipart/form-data, in a field named `file` "
+                "(with curl, -F file=@table.csv), or else an `openml` id."
+            )
+        return given
+
     def table(self) -> tuple[str | Path, Roles, str]:
         """Its source, roles and name, as use cases take them."""
         given = {
             role: getattr(self, role) or None for role in ("positive", "group", "time", "weight")
         }
         roles = Roles(self.target, drop=tuple(self.drop), **given)
-        if self.file is not None and self.openml is None:
-            return uploaded_path(self.file), roles, self.file.filename or "upload"
-        if self.file is None and self.openml is not None:
+        if self.file is None:
             return f"openml:{self.openml}", roles, f"openml:{self.openml}"
-        raise InvalidInput("Send the table as multipart/form-data, in a field named `file`.")
+        return uploaded_path(self.file), roles, self.file.filename or "upload"
 
 
 class DatasetUpload(TableUpload):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rarefit.tables.bound import Bound, infinity_warning, unseen_warning
-from rarefit.tables.names import find_column, find_columns
+from rarefit.tables.names import find_columns
 from rarefit.tables.reading import read_column, with_notation
 from rarefit.tables.schema import UNSEEN, Floats, Schema
 from rarefit.tables.spellings import counted
@@ -35,10 +35,7 @@ class Binder:
             if warning := self._mend(at, cells, values[:, at]):
                 warnings.append(warning)
         self._started = True
-        kept = {
-            name: table.columns[find_column(name, table.names, "to keep")].as_typed(len(table))
-            for name in self._keep
-        }
+        kept = {name: table.column(name, "to keep").as_typed() for name in self._keep}
         return Bound(values, warnings, kept)
 
     def _mend(self, at: int, cells: Cells, values: Floats) -> str | None:

@@ -37,10 +37,10 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]
     return [exact[name] if name in exact else loose.pop(folded(name), None) for name in wanted]
 
 
-def find_column(name: str, names: Sequence[str], role: str) -> int:
+def find_column(name: str, names: Sequence[str], purpose: str) -> int:
     [position] = match_names([name], names)
     if position is None:
-        raise InvalidInput(f"There is no column {quoted(name)} {role}. {_hint(name, names)}")
+        raise InvalidInput(f"There is no column {quoted(name)} {purpose}. {_hint(name, names)}")
     return position
 
 

@@ -1,10 +1,14 @@
 """A table of predictions' ids and their true labels."""
 
+import math
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 from rarefit.settings import Limits
-from rarefit.tables.names import find_column, match_names
+from rarefit.tables.names import match_names
+from rarefit.tables.reading import read_column, with_notation
+from rarefit.tables.schema import Column
 from rarefit.tables.sources import name_of, read_batches
 from rarefit.tables.spellings import text_of
 
@@ -14,12 +18,21 @@ def read_outcomes(
 ) -> Iterator[dict[str, str]]:
     """A row whose label is still blank is passed over."""
     expected = [column for column in (id_column, label, at) if column]
+    known_at = Column(at or "", "date")
     for table in read_batches(source, name_of(source), expected, Limits()):
         usual = "id" if match_names(["prediction_id"], table.names) == [None] else "prediction_id"
-        named = {"id": id_column or usual, "label": label} | ({"at": at} if at else {})
-        columns = [
-            table.columns[find_column(column, table.names, f"for --{field}")].as_typed(len(table))
-            for field, column in named.items()
-        ]
-        rows = (dict(zip(named, cells, strict=True)) for cells in zip(*columns, strict=True))
+        columns = {
+            "id": table.column(id_column or usual, "for --id").as_typed(),
+            "label": table.column(label, "for --label").as_typed(),
+        }
+        if at:  # read here, where the rest of the column can show whether the day comes first
+            cells = table.column(at, "for --at")
+            if known_at.day_first is None:
+                known_at = with_notation(known_at, cells, table)
+            columns["at"] = list(map(_iso_time, read_column(known_at, cells)))
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
         yield from (row for row in rows if text_of(row["label"]))
+
+
+def _iso_time(seconds: float) -> str:
+    return "" if math.isnan(seconds) else datetime.fromtimestamp(seconds, UTC).isoformat()

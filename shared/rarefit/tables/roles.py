@@ -9,7 +9,7 @@ from rarefit.errors import InvalidInput
 from rarefit.tables import dates
 from rarefit.tables.dataset import Roles
 from rarefit.tables.meaning import bad_cell
-from rarefit.tables.names import find_column, require_distinct
+from rarefit.tables.names import require_distinct
 from rarefit.tables.numerals import is_number
 from rarefit.tables.reading import read_column, with_notation
 from rarefit.tables.schema import Column, Floats, Integers, Kind, Label
@@ -42,11 +42,11 @@ def split_by_roles(table: Table, roles: Roles) -> tuple[Parts, Roles]:
     require_distinct(table.names)
     asked = {"target": roles.target, "group": roles.group, "time": roles.time}
     found = {
-        role: table.columns[find_column(name, table.names, f"to use as the {role}")]
+        role: table.column(name, f"to use as the {role}")
         for role, name in (asked | {"weight": roles.weight}).items()
         if name is not None
     }
-    dropped = tuple(table.names[find_column(name, table.names, "to drop")] for name in roles.drop)
+    dropped = tuple(table.column(name, "to drop").name for name in roles.drop)
     target = found.pop("target")
     taken = {cells.name for cells in found.values()}.union(dropped)
     if target.name in taken:

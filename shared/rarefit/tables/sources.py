@@ -74,6 +74,8 @@ def _refusing_faults(source: str | Path | bytes, name: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise NotFound(f"There is no file {str(source)!r}. Check the path.") from None
+    except IsADirectoryError:
+        raise InvalidInput(f"{str(source)!r} is a directory. Name a file in it.") from None
     except MemoryError:
         raise InvalidInput(f"{name} does not fit in memory. Use fewer rows or columns.") from None
     except _DAMAGE as problem:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rarefit.tables.names import find_column
 from rarefit.tables.numerals import shown_decimal_mark
 from rarefit.tables.schema import Integers
 from rarefit.tables.spellings import text_of
@@ -98,9 +99,10 @@ class Cells:
         head = self.data[:rows]
         return list(head.tolist() if isinstance(head, np.ndarray) else head.to_pylist())
 
-    def as_typed(self, rows: int) -> list[str]:
-        """The first cells as text, unchanged if they were text."""
-        return [cell if isinstance(cell, str) else text_of(cell) for cell in self.first(rows)]
+    def as_typed(self, rows: int | None = None) -> list[str]:
+        """The cells, or the first ones, as text: unchanged if they were text."""
+        cells = self.first(len(self) if rows is None else rows)
+        return [cell if isinstance(cell, str) else text_of(cell) for cell in cells]
 
     def may_hold(self, character: str) -> bool:
         """False only if no cell has this ASCII character. It looks at bytes, and is quick."""
@@ -140,6 +142,10 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [cells.name for cells in self.columns]
+
+    def column(self, name: str, purpose: str) -> Cells:
+        """The column that a user means; `purpose` is for the message if there is none."""
+        return self.columns[find_column(name, self.names, purpose)]
 
     @cached_property
     def decimal_mark(self) -> str | None:
