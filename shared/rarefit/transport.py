@@ -1,8 +1,11 @@
 """Requests to a deployment, with its refusals raised as the errors that they were there."""
 
+import os
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any, Self
 from urllib.parse import quote
 
@@ -92,12 +95,17 @@ class Transport:
 @contextmanager
 def attached(source: str | Path) -> Iterator[dict[str, tuple[str, IO[bytes]]]]:
     """A file as the `files` of a form."""
-    try:
-        file = Path(source).open("rb")  # noqa: SIM115
-    except OSError as error:
-        raise errors.NotFound(f"Cannot read {str(source)!r}: {error.strerror}.") from error
-    with file:
-        yield {"file": (Path(source).name.encode(errors="replace").decode(), file)}
+    path = Path(os.path.expanduser(source))
+    with ExitStack() as opened:
+        try:
+            file: IO[bytes] = opened.enter_context(path.open("rb"))
+        except OSError as error:
+            raise errors.NotFound(f"Cannot read {str(source)!r}: {error.strerror}.") from error
+        if not file.seekable():  # the request states its length first, and a pipe does not know it
+            pipe, file = file, opened.enter_context(TemporaryFile())
+            shutil.copyfileobj(pipe, file)
+            file.seek(0)
+        yield {"file": (path.name.encode(errors="replace").decode(), file)}
 
 
 def _segment(part: str | int) -> str:
