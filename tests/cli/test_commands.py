@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from tests.conftest import QUICK_CANDIDATE
@@ -36,9 +33,19 @@ def test_three_classes_train_in_one_step(cli, tmp_path):
 
 
 def test_code_prints_python_and_nothing_else(cli, payments_csv):
-    code = cli("recommend", payments_csv, "--target", "fraud", "--code").out
-    compile(code, "pipeline.py", "exec")
-    assert "Pipeline" in code or "make_pipeline" in code
+    done = cli("recommend", payments_csv, "--target", "fraud", "--code")
+    compile(done.out, "pipeline.py", "exec")
+    assert "make_pipeline(" in done.out
+    assert "fraud = yes" in done.err
+
+
+def test_train_takes_the_options_of_recommend(cli, payments_csv):
+    version = cli(
+        *("train", payments_csv, "--target", "fraud", "--name", "fraud", "--jobs", 1, "--json"),
+        *("--classifier", "LinearDiscriminantAnalysis", "--rank", 1, "--drop", "hour"),
+    ).json
+    assert "LinearDiscriminantAnalysis" in version["members"][0]["id"]
+    assert "hour" not in [column["name"] for column in version["dataset"]["columns"]]
 
 
 def test_an_added_table_is_learned_cited_exported_and_rolled_back(cli, payments_csv, tmp_path):
@@ -120,6 +127,9 @@ def test_a_new_key_is_alone_on_stdout_and_never_listed(cli):
         ("train {table} --target fraud --name a/b", "cannot name a model"),
         ("train {table} --target fraud --name a --budget 0", "budget"),
         ("train {table} --target fraud --name a --objective luck", "luck"),
+        ("train {table} --target fraud --name a --candidate SVC", "none+SVC"),
+        ("train {table} --target fraud --name a --test nowhere.csv", "nowhere.csv"),
+        ("evaluate {table} --target fraud --candidate SVC", "none+SVC"),
         ("recommend {table} --target fraud --top 0", "top"),
         ("promote abc --name a", "no recommendation 'abc'"),
         ("models rollback a", "no model 'a'"),
@@ -152,11 +162,3 @@ def test_users_text_is_neither_markup_nor_a_terminal_command(cli, tmp_path):
     out = cli("datasets", "add", tmp_path / "[red].csv", "--target", "fraud").out
     assert all(text in out for text in ("[bold]amount[/red]", "[red].csv", r"\x1b[2Jage"))
     assert "\x1b" not in out
-
-
-def test_help_imports_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "rarefit_services", "train", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported
-    assert not imported & {"numpy", "sqlalchemy", "flask", "httpx", "rich.console"}

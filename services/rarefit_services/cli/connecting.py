@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from rarefit.client import Client
     from rarefit_services.cli.local import Local
 
+    Api = Client | Local
+
 
 @contextmanager
-def connect(server: str | None) -> Iterator["Client | Local"]:
+def connect(server: str | None) -> Iterator["Api"]:
     if server:
         from rarefit.client import Client
 
@@ -27,7 +29,7 @@ def connect(server: str | None) -> Iterator["Client | Local"]:
             yield local
 
 
-def finish(api: "Client | Local", job: "JobBody") -> Any:
+def finish(api: "Api", job: "JobBody") -> Any:
     """The job's result, with a progress bar meanwhile."""
     try:
         with progress_bar() as progress:

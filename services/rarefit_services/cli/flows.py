@@ -7,7 +7,7 @@ from rarefit.errors import InvalidInput
 
 
 def flows() -> None:
-    """Register the flows with Prefect, and run them when they are due."""
+    """Run the Prefect flows when they are due."""
     if find_spec("prefect") is None:
         raise InvalidInput("The flows need Prefect: install rarefit with its `flows` extra.")
     os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reads it when imported

@@ -1,20 +1,29 @@
 """`rarefit kb`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from rarefit.errors import NotFound
-from rarefit_services.cli import options as shared
-from rarefit_services.cli import views
+from rarefit_services.cli import options, views
+from rarefit_services.cli.bundles import unbundled
 from rarefit_services.cli.connecting import connect, finish
-from rarefit_services.cli.terminal import page_table, progress_bar, say, show, table, write
+from rarefit_services.cli.terminal import (
+    Columns,
+    destination,
+    item_table,
+    progress_bar,
+    say,
+    show,
+    show_page,
+    write,
+)
 
 if TYPE_CHECKING:
     from rarefit.bodies import Json, KnowledgeBody
 
-app = shared.group("The knowledge base that recommendations come from.")
+app = options.command_group("The knowledge base that recommendations come from.")
+SnapshotFile = Annotated[Path, Argument(metavar="FILE")]
 MoreCandidates = Annotated[
     list[str] | None, Option("--candidate", metavar="ID", help="Score this one too. Repeatable.")
 ]
@@ -23,8 +32,8 @@ MoreCandidates = Annotated[
 @app.command("show")
 def show_knowledge(
     datasets: Annotated[bool, Option("--datasets", help="List the datasets instead.")] = False,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Show how each candidate does on the known datasets."""
     with connect(server) as api:
@@ -32,10 +41,10 @@ def show_knowledge(
 
 
 @app.command()
+@unbundled
 def add(
-    file: shared.TableFile,
-    target: shared.Target,
-    positive: shared.Positive = None,
+    table: options.Table,
+    roles: options.ColumnRoles,
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="Replaces a known dataset of this name.")
     ] = None,
@@ -45,21 +54,21 @@ def add(
     credit: Annotated[str | None, Option(metavar="TEXT", help="Whose data it is.")] = None,
     candidates: MoreCandidates = None,
     later: Annotated[bool, Option("--later", help="Leave it to the next rebuild.")] = False,
-    group: shared.Group = None,
-    time: shared.Time = None,
-    weight: shared.Weight = None,
-    drop: shared.Drop = None,
-    cores: shared.Cores = None,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    n_jobs: options.Cores = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Learn a table, and publish a snapshot that knows it."""
-    asked: Any = {"name": name, "family": family, "credit": credit, "candidates": candidates}
     with connect(server) as api:
-        dataset_id = api.add_dataset(
-            file, target, positive=positive, group=group, time=time, weight=weight, drop=drop
-        )["id"]
-        job = api.learn(dataset_id, later=later, n_jobs=cores, **asked)
+        job = api.learn(
+            table.add_to(api, roles)["id"],
+            name=name,
+            family=family,
+            credit=credit,
+            candidates=candidates,
+            later=later,
+            n_jobs=n_jobs,
+        )
         show(finish(api, job), views.publication, as_json)
 
 
@@ -71,20 +80,20 @@ def rebuild(
     ] = False,
     candidates: MoreCandidates = None,
     force: Annotated[bool, Option("--force", help="Publish even if regret is worse.")] = False,
-    cores: shared.Cores = None,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    n_jobs: options.Cores = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Learn what is waiting, and publish if regret is no worse."""
     with connect(server) as api:
         job = api.rebuild(
-            from_shipped=from_shipped, candidates=candidates, force=force, n_jobs=cores
+            from_shipped=from_shipped, candidates=candidates, force=force, n_jobs=n_jobs
         )
         show(finish(api, job), views.publication, as_json)
 
 
 @app.command()
-def prune(server: shared.Server = None, as_json: shared.AsJson = False) -> None:
+def prune(server: options.Server = None, as_json: options.AsJson = False) -> None:
     """Trace the paper's elimination of weak candidates."""
     with connect(server) as api:
         show(api.prune_candidates(), _pruning, as_json)
@@ -92,35 +101,40 @@ def prune(server: shared.Server = None, as_json: shared.AsJson = False) -> None:
 
 @app.command()
 def snapshots(
-    limit: shared.Limit = 50,
-    offset: shared.Offset = 0,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    limit: options.Limit = 50,
+    offset: options.Offset = 0,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """List the snapshots published here."""
-    columns: Any = {"Snapshot": "id", "Datasets": "datasets", "Made": "created_at", "Note": "note"}
-    columns["Current"] = lambda snapshot: "yes" if snapshot["current"] else ""
+    columns: Columns = {
+        "Snapshot": "id",
+        "Datasets": "datasets",
+        "Made": "created_at",
+        "Note": "note",
+        "Current": lambda snapshot: "yes" if snapshot["current"] else "",
+    }
     with connect(server) as api:
-        show(api.list_snapshots(limit, offset), lambda page: page_table(page, columns), as_json)
+        show_page(api.list_snapshots(limit, offset), columns, as_json)
 
 
 @app.command()
 def export(
-    file: Path,
+    file: SnapshotFile,
     snapshot: Annotated[
         str | None, Option(metavar="ID", help="The current one by default.")
     ] = None,
-    server: shared.Server = None,
+    server: options.Server = None,
 ) -> None:
     """Write a snapshot to a file. It holds no dataset's rows."""
-    with connect(server) as api:
-        file.write_bytes(api.export_snapshot(snapshot))
+    with connect(server) as api, destination(file) as stream:
+        stream.write(api.export_snapshot(snapshot))
     say(f"Wrote {file}.")
 
 
 @app.command("import")
 def import_snapshot(
-    file: Path, server: shared.Server = None, as_json: shared.AsJson = False
+    file: SnapshotFile, server: options.Server = None, as_json: options.AsJson = False
 ) -> None:
     """Make an exported snapshot the current one."""
     from rarefit.knowledge.snapshot import MOST_BYTES
@@ -130,7 +144,7 @@ def import_snapshot(
 
 
 @app.command()
-def rollback(server: shared.Server = None, as_json: shared.AsJson = False) -> None:
+def rollback(server: options.Server = None, as_json: options.AsJson = False) -> None:
     """Go back to the snapshot before the current one."""
     with connect(server) as api:
         show(api.roll_back_knowledge(), views.publication, as_json)
@@ -138,40 +152,55 @@ def rollback(server: shared.Server = None, as_json: shared.AsJson = False) -> No
 
 @app.command()
 def build(
-    corpus: Annotated[Path, Argument(help="A folder of tables with a manifest.csv.")],
+    corpus: Annotated[
+        Path, Argument(metavar="CORPUS", help="A folder of tables with a manifest.csv.")
+    ],
     output: Annotated[Path, Option(metavar="FILE", help="Where to write the snapshot.")],
     grid: Annotated[
         bool, Option("--grid", help="Score the paper's whole grid on a sample.")
     ] = False,
-    cores: shared.Cores = None,
+    n_jobs: options.Cores = None,
 ) -> None:
     """Compute a snapshot from a corpus. A stopped build resumes."""
     from rarefit.knowledge.corpus import learn_corpus
     from rarefit.storage.system import System
 
-    if not output.parent.is_dir():  # better said now than after hours
-        raise NotFound(f"There is no folder {str(output.parent)!r} to write the snapshot in.")
-    with System() as system, progress_bar() as progress:
-        built = learn_corpus(corpus, cache=system.cache, grid=grid, n_jobs=cores, progress=progress)
-    output.write_bytes(built.to_bytes())
+    # The output is opened first, so that a bad path is told now and not after hours.
+    with destination(output) as stream, System() as system, progress_bar() as progress:
+        built = learn_corpus(
+            corpus, cache=system.cache, grid=grid, n_jobs=n_jobs, progress=progress
+        )
+        stream.write(built.to_bytes())
     write(f"Wrote snapshot {built.id}, with {len(built.entries):,} datasets, to {output}.")
 
 
 def _candidates(body: "KnowledgeBody") -> None:
-    keys = ("id", "wins", "mean_regret", "fit_seconds", "failures")
     _heading(body)
-    table(
-        ["Candidate", "Wins", "Mean regret", "Fit (s)", "Failures"],
-        [[each[key] for key in keys] for each in body["candidates"]],
+    item_table(
+        body["candidates"],
+        {
+            "Candidate": "id",
+            "Wins": "wins",
+            "Mean regret": "mean_regret",
+            "Fit (s)": "fit_seconds",
+            "Failures": "failures",
+        },
     )
 
 
 def _datasets(body: "KnowledgeBody") -> None:
-    keys = ("name", "rows", "columns", "imbalance_ratio", "best", "best_composite", "credit")
     _heading(body)
-    table(
-        ["Dataset", "Rows", "Columns", "Imbalance", "Best candidate", "Composite", "Credit"],
-        [[each[key] for key in keys] for each in body["datasets"]],
+    item_table(
+        body["datasets"],
+        {
+            "Dataset": "name",
+            "Rows": "rows",
+            "Columns": "columns",
+            "Imbalance": "imbalance_ratio",
+            "Best candidate": "best",
+            "Composite": "best_composite",
+            "Credit": "credit",
+        },
     )
 
 
@@ -184,12 +213,13 @@ def _heading(body: "KnowledgeBody") -> None:
 
 
 def _pruning(body: "Json") -> None:
-    dropped = ("dropped_resamplers", "dropped_classifiers")
-    table(
-        ["Datasets", "Resamplers dropped", "Classifiers dropped", "Candidates left"],
-        [
-            [len(step["datasets"]), *(", ".join(step[key]) for key in dropped), step["remaining"]]
-            for step in body["steps"]
-        ],
+    item_table(
+        body["steps"],
+        {
+            "Datasets": lambda step: len(step["datasets"]),
+            "Resamplers dropped": lambda step: ", ".join(step["dropped_resamplers"]),
+            "Classifiers dropped": lambda step: ", ".join(step["dropped_classifiers"]),
+            "Candidates left": "remaining",
+        },
     )
     write("\n".join(["\nKept:", *body["kept"]]))

@@ -4,24 +4,24 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from rarefit_services.cli import options as shared
+from rarefit_services.cli import options
 from rarefit_services.cli.connecting import connect
-from rarefit_services.cli.terminal import page_table, say, show, write
+from rarefit_services.cli.terminal import Columns, say, show, show_page, write
 
 if TYPE_CHECKING:
     from rarefit.bodies import KeyBody
 
-app = shared.group("API keys.")
+app = options.command_group("API keys.")
 
 
 @app.command()
 def create(
-    name: Annotated[str, Argument(help="Who holds it, for the logs.")],
+    name: Annotated[str, Argument(metavar="NAME", help="Who holds it, for the logs.")],
     scope: Annotated[
         Literal["predict", "train", "admin"], Option(help="Each includes those before it.")
     ] = "predict",
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Make a key and print it, this once."""
     with connect(server) as api:
@@ -30,20 +30,27 @@ def create(
 
 @app.command("list")
 def list_keys(
-    limit: shared.Limit = 50,
-    offset: shared.Offset = 0,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    limit: options.Limit = 50,
+    offset: options.Offset = 0,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """List keys, oldest first."""
-    columns = {"Id": "id", "Name": "name", "Scope": "scope"}
-    columns |= {"Made": "created_at", "Revoked": "revoked_at"}
+    columns: Columns = {
+        "Id": "id",
+        "Name": "name",
+        "Scope": "scope",
+        "Made": "created_at",
+        "Revoked": "revoked_at",
+    }
     with connect(server) as api:
-        show(api.list_keys(limit, offset), lambda page: page_table(page, columns), as_json)
+        show_page(api.list_keys(limit, offset), columns, as_json)
 
 
 @app.command()
-def revoke(key_id: str, server: shared.Server = None, as_json: shared.AsJson = False) -> None:
+def revoke(
+    key_id: options.Id, server: options.Server = None, as_json: options.AsJson = False
+) -> None:
     """Revoke a key, by the id that `list` shows."""
     with connect(server) as api:
         show(api.revoke_key(key_id), lambda key: write(f"Revoked {key['name']}'s key."), as_json)

@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import os
 import re
+import signal
 import sys
 from typing import Annotated
 
@@ -17,28 +19,32 @@ from rarefit_services.cli import (
     jobs,
     kb,
     keys,
-    learning,
     models,
+    monitoring,
+    outcomes,
     predicting,
+    recommending,
     reporting,
     rollouts,
     running,
     training,
 )
-from rarefit_services.cli.options import group
+from rarefit_services.cli.options import command_group
 from rarefit_services.cli.terminal import say
 
-app = group("From a table with a rare class to a recommended, trained, versioned and served model.")
+app = command_group(
+    "From a table with a rare class to a recommended, trained, versioned and served model."
+)
 
-app.command()(learning.recommend)
+app.command()(recommending.recommend)
 app.command()(training.promote)
 app.command()(training.train)
 app.command()(predicting.predict)
-app.command()(predicting.outcomes)
+app.command()(outcomes.outcomes)
 app.command()(reporting.report)
-app.command()(learning.evaluate)
-app.command()(learning.candidates)
-app.command()(learning.meta_features)
+app.command()(recommending.evaluate)
+app.command()(recommending.candidates)
+app.command()(recommending.meta_features)
 app.command()(running.up)
 app.command()(running.serve)
 app.command()(running.trainer)
@@ -47,6 +53,7 @@ app.command()(flows.flows)
 app.command()(backups.backup)
 app.command()(backups.restore)
 models.app.add_typer(rollouts.app)
+models.app.add_typer(monitoring.app)
 app.add_typer(models.app, name="models")
 app.add_typer(kb.app, name="kb")
 app.add_typer(datasets.app, name="datasets")
@@ -64,6 +71,7 @@ def _print_version(is_asked: bool) -> None:
 
 @app.callback()
 def _before_any_command(
+    context: typer.Context,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Run the command against this deployment.")
     ] = None,
@@ -73,10 +81,25 @@ def _before_any_command(
 ) -> None:
     if server:
         os.environ["RAREFIT_URL"] = server  # where every command's own --server looks
+    context.call_on_close(_flush_results)
+    # As on Ctrl-C, a job that runs here is cancelled and a half-written file is removed.
+    before = signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
+
+
+def _flush_results() -> None:
+    """Meet a closed pipe or a full disk here. At Python's exit it would print as a crash."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)  # collecting the libraries' objects would only delay the exit
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a locale may lack a letter of a column's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="rarefit")
     except Exception as error:

@@ -7,42 +7,40 @@ import typer
 from typer import Argument, Option
 
 from rarefit.errors import InvalidInput
-from rarefit_services.cli import options as shared
-from rarefit_services.cli import views
+from rarefit.storage.references import parse_reference
+from rarefit_services.cli import options, views
 from rarefit_services.cli.connecting import connect
-from rarefit_services.cli.terminal import page_table, show, table, write
+from rarefit_services.cli.terminal import Columns, item_table, show, show_page, write
 
 if TYPE_CHECKING:
     from rarefit.bodies import ModelBody
 
-app = shared.group("Registered models, their versions and aliases.")
+app = options.command_group("Registered models, their versions and aliases.")
 
 
 @app.command("list")
 def list_models(
-    limit: shared.Limit = 50,
-    offset: shared.Offset = 0,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    limit: options.Limit = 50,
+    offset: options.Offset = 0,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """List models."""
-    columns: Any = {
+    columns: Columns = {
         "Model": "name",
         "Latest": "latest",
         "Aliases": lambda model: _pairs(model["aliases"]),
         "Composite": lambda model: (model["production"] or {}).get("metrics", {}).get("composite"),
     }
     with connect(server) as api:
-        show(api.list_models(limit, offset), lambda page: page_table(page, columns), as_json)
+        show_page(api.list_models(limit, offset), columns, as_json)
 
 
 @app.command("show")
 def show_model(
-    reference: shared.Reference, server: shared.Server = None, as_json: shared.AsJson = False
+    reference: options.Reference, server: options.Server = None, as_json: options.AsJson = False
 ) -> None:
     """Show a model's versions, or one version in full."""
-    from rarefit.storage.references import parse_reference
-
     with connect(server) as api:
         if "@" in reference:
             show(api.get_version(*parse_reference(reference)), views.version, as_json)
@@ -52,12 +50,12 @@ def show_model(
 
 @app.command("alias")
 def set_alias(
-    name: shared.ModelName,
-    alias: str,
-    version: Annotated[int | None, Argument(min=1)] = None,
+    name: options.ModelName,
+    alias: Annotated[str, Argument(metavar="ALIAS")],
+    version: Annotated[int | None, Argument(min=1, metavar="[VERSION]")] = None,
     remove: Annotated[bool, Option("--remove", help="Remove the alias instead.")] = False,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Point an alias at a version."""
     if remove == (version is not None):
@@ -69,10 +67,10 @@ def set_alias(
 
 @app.command()
 def rollback(
-    name: shared.ModelName,
+    name: options.ModelName,
     alias: Annotated[str, Option("--alias", metavar="ALIAS", help="Which alias.")] = "production",
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Undo an alias's last move."""
     with connect(server) as api:
@@ -81,15 +79,13 @@ def rollback(
 
 @app.command()
 def decide(
-    reference: shared.Reference,
-    objective: Annotated[str, Option(metavar="TEXT", help=shared.OBJECTIVES)],
-    alias: shared.NewAlias = None,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    reference: options.Reference,
+    objective: Annotated[str, Option(metavar="TEXT", help=options.OBJECTIVES)],
+    alias: options.NewAlias = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Make a version with another objective, without training again."""
-    from rarefit.storage.references import parse_reference
-
     with connect(server) as api:
         body = api.decide(*parse_reference(reference), objective=objective, alias=alias)
     show(body, views.version, as_json)
@@ -97,29 +93,31 @@ def decide(
 
 @app.command()
 def audit(
-    name: shared.ModelName,
-    limit: shared.Limit = 50,
-    offset: shared.Offset = 0,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    name: options.ModelName,
+    limit: options.Limit = 50,
+    offset: options.Offset = 0,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """List who changed what, newest first."""
-    columns: Any = {"When": "at", "Who": "actor", "Action": "action"}
-    columns["Detail"] = lambda entry: _pairs(entry["detail"])
+    columns: Columns = {
+        "When": "at",
+        "Who": "actor",
+        "Action": "action",
+        "Detail": lambda entry: _pairs(entry["detail"]),
+    }
     with connect(server) as api:
-        show(api.audit_log(name, limit, offset), lambda page: page_table(page, columns), as_json)
+        show_page(api.audit_log(name, limit, offset), columns, as_json)
 
 
 @app.command()
 def delete(
     reference: Annotated[str, Argument(metavar="NAME[@VERSION]")],
-    yes: shared.Yes = False,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Delete a version that has no alias, or a whole model."""
-    from rarefit.storage.references import parse_reference
-
     name, version = parse_reference(reference)
     with connect(server) as api:
         if isinstance(version, int):
@@ -142,23 +140,20 @@ def _confirm(consequence: str, yes: bool) -> None:
 
 
 def _versions(body: "ModelBody") -> None:
-    metrics = ("composite", "average_precision", "precision", "recall")
     write(f"{body['name']}\n")
-    table(
-        ["Version", "Aliases", "Objective", "Threshold", *metrics, "Made"],
-        [
-            [
-                *(
-                    each["version"],
-                    ", ".join(each["aliases"]),
-                    each["objective"],
-                    each["threshold"],
-                ),
-                *(each["metrics"].get(name) for name in metrics),
-                each["created_at"],
-            ]
-            for each in body["versions"]
-        ],
+    item_table(
+        body["versions"],
+        {
+            "Version": "version",
+            "Aliases": lambda version: ", ".join(version["aliases"]),
+            "Objective": "objective",
+            "Threshold": "threshold",
+            "Composite": lambda version: version["metrics"]["composite"],
+            "AP": lambda version: version["metrics"]["average_precision"],
+            "Precision": lambda version: version["metrics"]["precision"],
+            "Recall": lambda version: version["metrics"]["recall"],
+            "Made": "created_at",
+        },
     )
 
 

@@ -1,14 +1,18 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, Typer
+
+if TYPE_CHECKING:
+    from rarefit.bodies import DatasetBody
+    from rarefit_services.cli.connecting import Api
 
 
-def group(description: str) -> typer.Typer:
+def command_group(description: str) -> Typer:
     # Plain help, because importing Rich would double the time that it takes.
-    return typer.Typer(
+    return Typer(
         help=description,
         no_args_is_help=True,
         add_completion=False,
@@ -16,6 +20,13 @@ def group(description: str) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
+
+
+def file_argument(description: str) -> Any:
+    def dash_is_stdin(path: str) -> str:
+        return "/dev/stdin" if path == "-" else path
+
+    return Argument(metavar="FILE", help=description, callback=dash_is_stdin)
 
 
 Server = Annotated[
@@ -29,24 +40,10 @@ Server = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print the HTTP API's body.")]
 Limit = Annotated[int, Option(min=1, max=1000, metavar="N", help="How many to list.")]
 Offset = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="How many to skip.")]
-Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]
 Cores = Annotated[int | None, Option("--jobs", metavar="N", help="Cores to use; all by default.")]
 
-TableFile = Annotated[str, Argument(metavar="FILE", help="A table, or openml:ID.")]
-Target = Annotated[str, Option(metavar="COL", help="The column of labels.")]
-Positive = Annotated[
-    str | None, Option(metavar="LABEL", help="The label to find; the rarest by default.")
-]
-Group = Annotated[
-    str | None, Option(metavar="COL", help="Rows that share its value stay in one fold.")
-]
-Time = Annotated[
-    str | None, Option(metavar="COL", help="Its order keeps training from seeing the future.")
-]
-Weight = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
-Drop = Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")]
-
 ModelName = Annotated[str, Argument(metavar="NAME")]
+Id = Annotated[str, Argument(metavar="ID")]
 Reference = Annotated[str, Argument(metavar="NAME[@ALIAS|@VERSION]")]
 NewAlias = Annotated[
     str | None,
@@ -56,3 +53,49 @@ OBJECTIVES = (
     "composite, f1, f2, balanced_accuracy, g_mean, kappa, mcc, cost:FALSE_ALARM,MISS, "
     "precision:0.9, recall:0.8, alert_rate:0.02 or threshold:0.3."
 )
+
+
+@dataclass(frozen=True)
+class Table:
+    file: Annotated[str, file_argument("A table, or openml:ID.")]
+    target: Annotated[str, Option(metavar="COL", help="The column of labels.")]
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The label to find; the rarest by default.")
+    ] = None
+
+    def add_to(self, api: "Api", roles: "ColumnRoles") -> "DatasetBody":
+        return api.add_dataset(self.file, self.target, positive=self.positive, **asdict(roles))
+
+
+@dataclass(frozen=True)
+class ColumnRoles:
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Rows that share its value stay in one fold.")
+    ] = None
+    time: Annotated[
+        str | None, Option(metavar="COL", help="Its order keeps training from seeing the future.")
+    ] = None
+    weight: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    top: Annotated[int, Option(metavar="N", help="How many of the best to show.")] = 3
+    method: Annotated[Literal["learned", "paper"], Option(help="How to rank.")] = "learned"
+    resamplers: Annotated[
+        list[str] | None,
+        Option("--resampler", metavar="NAME", help="Only this resampler. Repeatable."),
+    ] = None
+    classifiers: Annotated[
+        list[str] | None,
+        Option("--classifier", metavar="NAME", help="Only this classifier. Repeatable."),
+    ] = None
+
+    def check(self, objective: str | None = None) -> None:
+        """Refuse a bad option before a table is read and kept."""
+        from rarefit.usecases.requests import RecommendationRequest
+
+        RecommendationRequest.of(dataset_id="to come", objective=objective, **asdict(self))

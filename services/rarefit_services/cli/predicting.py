@@ -1,29 +1,27 @@
-"""`rarefit predict` and `rarefit outcomes`."""
+"""`rarefit predict`."""
 
-import sys
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from rarefit.errors import InvalidInput
-from rarefit_services.cli import options as shared
+from rarefit.storage.references import parse_reference
+from rarefit_services.cli import options
 from rarefit_services.cli.connecting import connect
-from rarefit_services.cli.terminal import say, show, write
+from rarefit_services.cli.terminal import destination, json_bytes, say
 
 if TYPE_CHECKING:
     from rarefit.client import Client
     from rarefit_services.cli.local_scoring import LocalScoring
 
-_OUTCOMES_AT_ONCE = 20_000
-_COUNTS = ("accepted", "recorded", "corrected", "repeated", "waiting")
-
 
 def predict(
-    reference: shared.Reference,
-    file: Annotated[str, Argument(metavar="FILE", help="Rows to score, in any supported format.")],
+    reference: options.Reference,
+    file: Annotated[str, options.file_argument("Rows to score, in any supported format.")],
     keep: Annotated[
         list[str] | None, Option(metavar="COL", help="Copy a column to the output. Repeatable.")
     ] = None,
@@ -37,23 +35,19 @@ def predict(
     log: Annotated[
         bool, Option("--log", help="Log the predictions for monitoring, and give their ids.")
     ] = False,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Score a file: CSV with a line for each row, in order."""
-    from rarefit.storage.references import parse_reference
-
     name, version = parse_reference(reference)
     if as_json and keep:
         raise InvalidInput("--keep is for CSV output. With --json, predictions are in row order.")
     if output and output.is_file() and Path(file).is_file() and output.samefile(file):
         raise InvalidInput(f"--output would overwrite {file!r}, the file to score. Name another.")
-    with _scorer(server) as api, _destination(output) as stream:
+    with _scorer(server) as api, destination(output) as stream:
         if as_json:
-            import orjson
-
             body = api.predict_file(name, version, _request_body(file), reasons=reasons)
-            stream.write(orjson.dumps(body, option=orjson.OPT_INDENT_2) + b"\n")
+            stream.write(json_bytes(body))
             return
         scored = api.score_file(
             name, version, file, stream, keep=keep or (), reasons=reasons, log=log
@@ -62,47 +56,6 @@ def predict(
         say(f"Warning: {warning}")
     if output:
         say(f"Wrote {scored['rows']:,} predictions by {name}@{scored['version']} to {output}.")
-
-
-def outcomes(
-    name: shared.ModelName,
-    file: Annotated[str, Argument(metavar="FILE", help="Predictions' ids and their true labels.")],
-    id_column: Annotated[
-        str | None, Option("--id", metavar="COL", help="prediction_id by default, or else id.")
-    ] = None,
-    label: Annotated[str, Option("--label", metavar="COL", help="The labels.")] = "label",
-    at: Annotated[
-        str | None, Option("--at", metavar="COL", help="When each label became known.")
-    ] = None,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
-) -> None:
-    """Tell the true labels of logged predictions. It is safe to repeat."""
-    from itertools import islice
-
-    from rarefit.tables.outcome_files import read_outcomes
-
-    total: dict[str, Any] = {"model": name, **dict.fromkeys(_COUNTS, 0), "unknown": []}
-    told = read_outcomes(file, id_column, label, at)
-    with connect(server) as api:
-        api.get_rollout(name)
-        while some := list(islice(told, _OUTCOMES_AT_ONCE)):
-            try:
-                body: Any = api.record_outcomes(name, some)
-            except InvalidInput as problem:
-                if not (sent := total["accepted"] + len(total["unknown"])):
-                    raise
-                raise InvalidInput(f"After the first {sent:,}, which stand: {problem}") from None
-            for key in (*_COUNTS, "unknown"):
-                total[key] += body[key]
-    show(total, _outcomes, as_json)
-
-
-def _outcomes(body: dict[str, Any]) -> None:
-    counts = [f"{body[key]:,} {key}" for key in _COUNTS[1:] if body[key]]
-    write(f"{body['model']}: {', '.join(counts) or 'nothing recorded'}.")
-    if unknown := body["unknown"]:
-        say(f"Warning: {len(unknown):,} ids are not in the log, such as {unknown[0][:80]!r}.")
 
 
 @contextmanager
@@ -118,21 +71,12 @@ def _scorer(server: str | None) -> Iterator["Client | LocalScoring"]:
             yield local
 
 
-@contextmanager
-def _destination(output: Path | None) -> Iterator[IO[bytes]]:
-    from rarefit.tables.writing import replacing
-
-    with nullcontext(sys.stdout.buffer) if output is None else replacing(output) as stream:
-        yield stream
-        stream.flush()
-
-
 def _request_body(file: str) -> bytes:
     from rarefit.settings import Limits
     from rarefit.tables.limits import past_limit
 
     limits = Limits()
-    with Path(file).expanduser().open("rb") as stream:
+    with open(os.path.expanduser(file), "rb") as stream:
         content = stream.read(limits.max_request_bytes + 1)
     if len(content) > limits.max_request_bytes:
         raise past_limit("The file has too many bytes for --json", "max_request_bytes", limits)

@@ -4,12 +4,15 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any, TypeVar
 
 from rarefit.progress import Progress
 
 Body = TypeVar("Body")
+# Under each header goes an item's key, or a function of the item.
+Columns = dict[str, str | Callable[[Any], Any]]
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _QUIET_SECONDS = 10
 
@@ -36,11 +39,15 @@ def say(note: str) -> None:
 
 def show(body: Body, render: Callable[[Body], None], as_json: bool) -> None:
     if as_json:
-        import orjson
-
-        print(orjson.dumps(body, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode())
+        sys.stdout.buffer.write(json_bytes(body))
     else:
         render(body)
+
+
+def json_bytes(body: Any) -> bytes:
+    import orjson
+
+    return orjson.dumps(body, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY) + b"\n"
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -70,18 +77,34 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def page_table(page: Mapping[str, Any], columns: Mapping[str, Callable[[Any], Any] | str]) -> None:
-    """A page of a list. Each column is an item's key, or a function of the item."""
-    if not page["total"]:
-        say("There are none yet.")
-        return
-    cells = [
-        [item[take] if isinstance(take, str) else take(item) for take in columns.values()]
-        for item in page["items"]
-    ]
-    table(list(columns), cells)
-    if (shown := page["offset"] + len(cells)) < page["total"]:
-        say(f"{page['total'] - shown:,} more: add --offset {shown}.")
+def item_table(items: Iterable[Any], columns: Columns) -> None:
+    takes = columns.values()
+    rows = (
+        [item[take] if isinstance(take, str) else take(item) for take in takes] for item in items
+    )
+    table(list(columns), rows)
+
+
+def show_page(page: Mapping[str, Any], columns: Columns, as_json: bool) -> None:
+    def render(page: Mapping[str, Any]) -> None:
+        if not page["total"]:
+            say("There are none yet.")
+            return
+        item_table(page["items"], columns)
+        if (shown := page["offset"] + len(page["items"])) < page["total"]:
+            say(f"{page['total'] - shown:,} more: add --offset {shown}.")
+
+    show(page, render, as_json)
+
+
+@contextmanager
+def destination(output: Path | None) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that is replaced only once it is whole."""
+    from rarefit.tables.writing import replacing
+
+    with nullcontext(sys.stdout.buffer) if output is None else replacing(output) as stream:
+        yield stream
+        stream.flush()
 
 
 @contextmanager

@@ -1,105 +1,106 @@
 """Commands that make a version: promote and train."""
 
+import os
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from rarefit_services.cli import options as shared
-from rarefit_services.cli import views
+from rarefit_services.cli import options, views
+from rarefit_services.cli.bundles import unbundled
 from rarefit_services.cli.connecting import connect, finish
-from rarefit_services.cli.terminal import show
+from rarefit_services.cli.terminal import say, show
 
 if TYPE_CHECKING:
-    from rarefit.bodies import DatasetBody
-    from rarefit.client import Client
-    from rarefit_services.cli.local import Local
-
-Name = Annotated[str, Option("--name", metavar="NAME", help="The model to add a version to.")]
-Rank = Annotated[int | None, Option(metavar="K", help="Train only the candidate of this rank.")]
-Candidate = Annotated[
-    str | None, Option(metavar="ID", help="Train only this one, from `rarefit candidates`.")
-]
-Budget = Annotated[float | None, Option(metavar="SECONDS", help="For training; 30 by default.")]
-Objective = Annotated[
-    str | None, Option(metavar="TEXT", help=f"What to decide by: {shared.OBJECTIVES}")
-]
-Members = Annotated[int | None, Option(metavar="N", help="The most pipelines to blend.")]
-Prevalence = Annotated[
-    float | None, Option(metavar="SHARE", help="The positive class's true share, if it differs.")
-]
-Test = Annotated[
-    str | None, Option(metavar="FILE", help="Labelled rows to score, and to judge the gate on.")
-]
-Seed = Annotated[int | None, Option(metavar="N", help="For folds and fits.")]
+    from rarefit.bodies import RecommendationBody, VersionBody
+    from rarefit_services.cli.connecting import Api
 
 
+@dataclass(frozen=True)
+class Promotion:
+    name: Annotated[str, Option("--name", metavar="NAME", help="The model to add a version to.")]
+    budget: Annotated[
+        float | None, Option(metavar="SECONDS", help="For training; 30 by default.")
+    ] = None
+    objective: Annotated[
+        str | None, Option(metavar="TEXT", help=f"What to decide by: {options.OBJECTIVES}")
+    ] = None
+    alias: options.NewAlias = None
+    rank: Annotated[
+        int | None, Option(metavar="K", help="Train only the candidate of this rank.")
+    ] = None
+    candidate: Annotated[
+        str | None, Option(metavar="ID", help="Train only this one, from `rarefit candidates`.")
+    ] = None
+    max_members: Annotated[
+        int | None, Option(metavar="N", help="The most pipelines to blend; 5 by default.")
+    ] = None
+    prevalence: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The positive class's true share, if it differs."),
+    ] = None
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="Labelled rows to score, and to judge the gate on.")
+    ] = None
+    n_jobs: options.Cores = None
+    seed: Annotated[int | None, Option(metavar="N", help="For folds and fits; 0 by default.")] = (
+        None
+    )
+
+    def check(self) -> None:
+        """Refuse a bad option before a table is read and kept."""
+        from rarefit.usecases.evaluating import check_candidates
+        from rarefit.usecases.requests import PromotionRequest
+
+        PromotionRequest.of(**self._fields())
+        check_candidates([self.candidate] if self.candidate else [])
+        if self.test and not self.test.startswith("openml:"):
+            os.stat(os.path.expanduser(self.test))
+
+    def run(self, api: "Api", recommendation: "RecommendationBody", **roles: Any) -> "VersionBody":
+        target = recommendation["dataset"]["target"]
+        test_id = self.test and api.add_dataset(self.test, target, test_only=True)["id"]
+        job = api.promote(recommendation["id"], test_dataset_id=test_id, **self._fields(), **roles)
+        version: VersionBody = finish(api, job)
+        return version
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "test"}
+
+
+@unbundled
 def promote(
-    recommendation_id: Annotated[str, Argument(help="As `rarefit recommend` gave it.")],
-    name: Name,
-    rank: Rank = None,
-    candidate: Candidate = None,
-    budget: Budget = None,
-    alias: shared.NewAlias = None,
-    objective: Objective = None,
-    max_members: Members = None,
-    prevalence: Prevalence = None,
-    group: shared.Group = None,
-    time: shared.Time = None,
-    weight: shared.Weight = None,
-    drop: shared.Drop = None,
-    test: Test = None,
-    cores: shared.Cores = None,
-    seed: Seed = None,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    recommendation_id: Annotated[
+        str, Argument(metavar="RECOMMENDATION_ID", help="As `rarefit recommend` gave it.")
+    ],
+    promotion: Promotion,
+    roles: options.ColumnRoles,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Train a recommendation, and register the version."""
-    asked = _promotion(locals())
+    promotion.check()
     with connect(server) as api:
-        dataset = api.get_recommendation(recommendation_id)["dataset"]
-        job = api.promote(recommendation_id, test_dataset_id=_add_test(api, test, dataset), **asked)
-        show(finish(api, job), views.version, as_json)
+        version = promotion.run(api, api.get_recommendation(recommendation_id), **asdict(roles))
+    show(version, views.version, as_json)
 
 
+@unbundled
 def train(
-    file: shared.TableFile,
-    target: shared.Target,
-    name: Name,
-    positive: shared.Positive = None,
-    rank: Rank = None,
-    candidate: Candidate = None,
-    budget: Budget = None,
-    alias: shared.NewAlias = None,
-    objective: Objective = None,
-    max_members: Members = None,
-    prevalence: Prevalence = None,
-    group: shared.Group = None,
-    time: shared.Time = None,
-    weight: shared.Weight = None,
-    drop: shared.Drop = None,
-    test: Test = None,
-    cores: shared.Cores = None,
-    seed: Seed = None,
-    server: shared.Server = None,
-    as_json: shared.AsJson = False,
+    table: options.Table,
+    promotion: Promotion,
+    ranking: options.Ranking,
+    roles: options.ColumnRoles,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Recommend and promote in one step."""
-    asked = _promotion(locals())
-    roles = {role: asked.pop(role, None) for role in ("group", "time", "weight", "drop")}
+    promotion.check()
+    ranking.check()
     with connect(server) as api:
-        dataset = api.add_dataset(file, target, positive=positive, **roles)
-        recommendation_id = api.recommend(dataset["id"])["id"]
-        job = api.promote(recommendation_id, test_dataset_id=_add_test(api, test, dataset), **asked)
-        show(finish(api, job), views.version, as_json)
-
-
-def _promotion(given: dict[str, Any]) -> dict[str, Any]:
-    """The options that are fields of a promotion, checked before any table is read."""
-    from rarefit.usecases.requests import PromotionRequest
-
-    fields = {name: given[name] for name in PromotionRequest.model_fields if name in given}
-    return PromotionRequest.of(n_jobs=given["cores"], **fields).model_dump(exclude_unset=True)
-
-
-def _add_test(api: "Client | Local", file: str | None, training: "DatasetBody") -> str | None:
-    return None if file is None else api.add_dataset(file, training["target"])["id"]
+        recommendation = api.recommend(table.add_to(api, roles)["id"], **asdict(ranking))
+        version = promotion.run(api, recommendation)
+    if not promotion.candidate:
+        picks = ", ".join(pick["id"] for pick in recommendation["candidates"])
+        say(f"Recommendation {recommendation['id']} put first: {picks}.")
+    show(version, views.version, as_json)

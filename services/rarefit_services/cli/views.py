@@ -1,20 +1,21 @@
 """Bodies as people read them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from rarefit_services.cli.terminal import plain, say, table, write
+from rarefit_services.cli.terminal import item_table, plain, say, table, write
 
 if TYPE_CHECKING:
     from rarefit import bodies
+    from rarefit.serving_bodies import GateBody
 
 # Headers are short, so that a candidate's id fits beside them on 80 columns.
 _COMPARED = {"Composite": "composite", "AP": "average_precision", "AUC": "roc_auc", "F1": "f1"}
 
 
-def dataset(body: Mapping[str, Any]) -> None:
+def dataset(body: Mapping[str, Any], tell: Callable[[str], None] = write) -> None:
     rare = body["classes"][-1]["rows"]
-    write(
+    tell(
         f"{body['name']}: {body['rows']:,} rows, {len(body['columns']):,} columns. "
         f"The positive class is {body['target']} = {body['positive']} "
         f"({rare:,} rows, {100 * rare / body['rows']:.3g}%)."
@@ -44,8 +45,9 @@ def recommendation(body: "bodies.RecommendationBody") -> None:
 
 
 def pipeline_code(body: "bodies.RecommendationBody") -> None:
+    dataset(body["dataset"], say)
     print(body["candidates"][0]["code"])
-    _cautions(body["cautions"], {"notes": []})
+    _cautions(body["cautions"], body["dataset"])
 
 
 def evaluation(body: "bodies.EvaluationBody") -> None:
@@ -67,18 +69,31 @@ def version(body: "bodies.VersionBody") -> None:
     write(f"It decides by {body['objective']}{threshold}.\n")
     _estimates(body)
     write()
-    table(["Member", "Weight"], [[each["id"], each["weight"]] for each in body["members"]])
+    item_table(body["members"], {"Member": "id", "Weight": "weight"})
     if importance := body["importance"][:5]:
         write()
-        table(
-            ["Column", "Importance"], [[each["column"], each["importance"]] for each in importance]
-        )
+        item_table(importance, {"Column": "column", "Importance": "importance"})
     _cautions(body["cautions"], body["dataset"])
-    if gate := body["gate"]:
-        outcome = "passed" if gate["passed"] else "did not pass"
-        write(f"\nIt {outcome} the gate against version {gate['against']}. {gate['reason']}")
+    if verdict := body["gate"]:
+        write(f"\nIt {_verdict(verdict)}")
     if body["aliases"] and "production" not in body["aliases"]:
         say(f"To serve it: rarefit models alias {body['model']} production {body['version']}")
+
+
+def gate(body: "GateBody") -> None:
+    write(f"Version {body['version']} {_verdict(body)}")
+    if measures := body["figures"].get("measures"):
+        write()
+        item_table(
+            measures,
+            {
+                "Measure": "name",
+                "Current": "current",
+                "Challenger": "challenger",
+                "Gain, at least": "lowest_gain",
+            },
+        )
+    write("It is now in production." if body["promoted"] else "Production has not moved.")
 
 
 def alias_move(body: "bodies.AliasMove") -> None:
@@ -127,6 +142,11 @@ def _verification(body: "bodies.RecommendationBody") -> None:
     table(["Cross-validated on this table", *_COMPARED, "p"], rows)
     write("p is from a Wilcoxon test of the folds' composites against the baseline's.")
     _failures(results)
+
+
+def _verdict(verdict: Mapping[str, Any]) -> str:
+    outcome = "passed" if verdict["passed"] else "did not pass"
+    return f"{outcome} the gate against version {verdict['against']}. {verdict['reason']}"
 
 
 def _scores(result: Mapping[str, Any]) -> list[float | None]:

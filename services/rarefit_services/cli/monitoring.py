@@ -1,0 +1,98 @@
+"""The `rarefit models` commands that watch a served version."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+from rarefit.storage.references import parse_reference
+from rarefit_services.cli import options, views
+from rarefit_services.cli.connecting import connect, finish
+from rarefit_services.cli.terminal import item_table, plain, say, show, table, write
+
+if TYPE_CHECKING:
+    from rarefit.serving_bodies import MonitoringBody, Rate
+
+app = Typer()
+_COLUMNS_SHOWN = 10
+_STATUSES = {
+    "too few": "too early to judge",
+    "ok": "no sign of trouble",
+    "drift": "the rows have drifted",
+    "decay": "it is doing worse than in training",
+}
+
+
+@app.command()
+def monitor(
+    reference: options.Reference,
+    days: Annotated[int, Option(metavar="N", help="How far to look back.")] = 90,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show a version's drift, live performance and alarms."""
+    with connect(server) as api:
+        show(api.monitor(*parse_reference(reference), days=days), _monitoring, as_json)
+
+
+@app.command()
+def check(
+    name: options.ModelName, server: options.Server = None, as_json: options.AsJson = False
+) -> None:
+    """Retrain on the kept rows if there is an alarm.
+
+    The new version goes through the gate.
+    """
+    with connect(server) as api:
+        body = api.check_model(name)
+        show(body, lambda _: write(f"{name}: {body['status']}. {body['reason']}"), as_json)
+        if body["job_id"] and (job := api.get_job(body["job_id"]))["status"] == "queued":
+            version = finish(api, job)
+            if not as_json:
+                views.version(version)
+
+
+def _monitoring(body: "MonitoringBody") -> None:
+    drift, performance = body["drift"], body["performance"]
+    write(
+        f"{body['model']}, version {body['version']}: {_STATUSES[body['status']]}. "
+        f"{body['predictions']:,} predictions, {body['outcomes']:,} outcomes."
+    )
+    for alarm in body["alarms"]:
+        write(f"Alarm: {alarm['message']}")
+    if (agreement := body["shadow_agreement"]) is not None:
+        write(f"As a shadow, it agreed with production on {agreement:.2%} of rows.")
+    write()
+    table(
+        [f"For {body['positive']}", "Live", "90% interval", "Held out", "Since"],
+        [
+            ["alert rate", *_rate(drift["alert_rate"]), drift["since"]],
+            ["precision", *_rate(performance["precision"]), performance["since"]],
+            ["recall", *_rate(performance["recall"]), performance["since"]],
+            ["prevalence", *_rate(performance["prevalence"]), performance["since"]],
+        ],
+    )
+    if calibration := performance["calibration"]:
+        write()
+        table(
+            ["Probability", "Observed", "90% interval", "Outcomes"],
+            [[b["probability"], *_rate(b["observed"])[:2], b["outcomes"]] for b in calibration],
+        )
+    if columns := drift["columns"][:_COLUMNS_SHOWN]:
+        write()
+        item_table(
+            columns,
+            {
+                "Column": "column",
+                "Distance": "distance",
+                "Missing": "missing_rate",
+                "Unseen": "unseen_rate",
+                "Drifted": lambda column: "yes" if column["drifted"] else "",
+            },
+        )
+    for caution in body["cautions"]:
+        say(f"Caution: {caution}")
+
+
+def _rate(rate: "Rate") -> list[float | str | None]:
+    interval = None if rate["value"] is None else f"{plain(rate['low'])} to {plain(rate['high'])}"
+    return [rate["value"], interval, rate["expected"]]
