@@ -1,12 +1,14 @@
 import socket
 
 import pytest
+from apiflask import APIFlask
 
 from rarefit.errors import Unavailable
 from rarefit.settings import Settings
 from rarefit.storage.system import System
 from rarefit.usecases.recommending import recommend
 from rarefit.usecases.requests import RecommendationRequest
+from rarefit_services.serving.worker import Worker
 from rarefit_services.web.application import close_app, create_app
 from tests.servers import ADMIN_KEY, eventually, free_port
 
@@ -66,6 +68,15 @@ def test_a_service_run_alone_has_its_own_routes_and_describes_the_whole_api(http
     close_app(app)
 
 
+def test_no_model_is_loaded_while_routes_are_being_added(trained, system, monkeypatch):
+    events = []
+    monkeypatch.setattr(APIFlask, "register_blueprint", lambda *_: events.append("routes"))
+    monkeypatch.setattr(Worker, "start", lambda _: events.append("loading"))
+    monkeypatch.setattr(Worker, "close", lambda _: None)
+    close_app(create_app(system))
+    assert events[-2:] == ["routes", "loading"]
+
+
 def test_the_meta_feature_service_gives_the_recommendation_that_a_function_call_does(
     trained, system, server
 ):
@@ -76,8 +87,13 @@ def test_the_meta_feature_service_gives_the_recommendation_that_a_function_call_
     eventually(lambda: server.log.read_text().count("/v1/meta-features") == calls + 1)
 
 
-@pytest.mark.parametrize("fault", ["down", "silent", "wrong key"])
-def test_a_meta_feature_service_that_does_not_answer_is_named(trained, server, fault):
+@pytest.mark.parametrize(
+    ("fault", "seconds", "told"),
+    [("down", 60, "refused"), ("silent", 0.3, "timed out"), ("wrong key", 60, "key is wrong")],
+)
+def test_a_meta_feature_service_that_does_not_answer_is_named(
+    trained, server, fault, seconds, told
+):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         urls = {
             "down": f"http://127.0.0.1:{free_port()}",
@@ -85,7 +101,7 @@ def test_a_meta_feature_service_that_does_not_answer_is_named(trained, server, f
             "wrong key": server.url,
         }
         settings = Settings(
-            metafeatures_url=urls[fault], service_key="x", service_timeout_seconds=0.3
+            metafeatures_url=urls[fault], service_key="x", service_timeout_seconds=seconds
         )
-        with System(settings) as apart, pytest.raises(Unavailable, match="meta-feature service"):
+        with System(settings) as apart, pytest.raises(Unavailable, match=f"meta-feature.*{told}"):
             recommend(apart, RecommendationRequest(dataset_id=trained.dataset_id))

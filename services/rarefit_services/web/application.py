@@ -38,6 +38,9 @@ def create_app(system: System, names: Sequence[str] = NAMES) -> APIFlask:
     for service in services:
         for blueprint in service.blueprints:
             app.register_blueprint(blueprint)
+    # Only now may threads start. Adding a route and loading a model both parse Python source,
+    # and Python 3.11.7 raises a SystemError if two threads do that at once.
+    for service in services:
         if service.start and (stop := service.start(app, system)):
             closing.callback(stop)
     app.wsgi_app = Observed(app.wsgi_app)  # type: ignore[method-assign]
