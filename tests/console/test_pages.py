@@ -15,6 +15,7 @@ from rarefit.usecases.recommending import recommend
 from rarefit.usecases.requests import RecommendationRequest
 from tests.conftest import QUICK_CANDIDATE
 from tests.tables_made import faults, payments
+from tests.versions_made import fit, register
 
 TABS = ["", "/report", "/card", "/threshold", "/try", "/monitoring", "/log"]
 MARKUP = "<xss a='1'>\"&"
@@ -181,6 +182,15 @@ def test_the_curl_line_and_the_form_get_the_same_answer(admin, http):
         r"Probability of yes</dt><dd>(.*?)%", admin.send("models/fraud/try", cells).text
     )
     assert float(shown[1]) == pytest.approx(100 * probability, rel=0.06)
+
+
+def test_the_form_takes_its_own_values_from_a_model_that_learned_decimal_commas(admin, system):
+    table = payments()
+    table["amount"] = [f"{amount / 100:.2f}7".replace(".", ",") for amount in table["amount"] + 100]
+    table.loc[0, "amount"] = "1,5"
+    register(system, "commas", fit(table))
+    offered = re.search(r'name="cell0" value="(\d\.\d{3})"', admin.get("models/commas/try").text)[1]
+    assert f"= {offered}<" in admin.send("models/commas/try", {"cell0": offered}).text
 
 
 def test_a_bad_cell_is_named_and_kept(admin):

@@ -28,7 +28,7 @@ def test_every_page_and_form_sends_a_stranger_to_sign_in(app, stranger):
 def test_every_form_needs_its_own_sessions_token(app, admin, stranger):
     for token in ("", "é", stranger.token()):
         for path in [*console_rules(app, "POST"), "sign-out", "sign-in"]:
-            assert admin.send(path, {"form_token": token}).status_code in (403, 404), path
+            assert admin.send(path, {"form_token": token}).status_code == 403, path
     assert admin.is_signed_in()
 
 

@@ -6,7 +6,7 @@ from rarefit.reports import curves
 from rarefit.reports.charts import Axis, Chart, Line
 from rarefit.reports.timelines import timelines
 from rarefit.reports.tradeoff import Tradeoff
-from rarefit.reports.wording import percent
+from rarefit.reports.wording import count, percent
 from rarefit.scoring.model import HeldOut
 
 
@@ -77,3 +77,7 @@ def test_an_idle_day_has_no_predictions_and_no_alert_rate():
 )
 def test_a_share_is_never_rounded_to_none_or_all(share, words):
     assert percent(share) == words
+
+
+def test_a_count_by_small_weights_is_not_rounded_to_none():
+    assert list(map(count, [0, 0.043, 7, 9.97, 1234.4])) == ["0", "0.043", "7", "10", "1,234"]

@@ -6,9 +6,9 @@ from secrets import token_urlsafe
 from flask import Response, g, request
 from werkzeug.wrappers import Response as Reply
 
-from rarefit.caller import Caller, caller
 from rarefit.errors import Forbidden
 from rarefit_services.console.pages import go_to, link, set_cookie
+from rarefit_services.web.access import act_for, require_scope
 from rarefit_services.web.operations import system
 
 SESSION_COOKIE = "rarefit_session"
@@ -40,7 +40,7 @@ def guard() -> Reply | None:
         wanted = request.full_path.removesuffix("?") if request.method == "GET" else None
         return go_to(link("signing_in.form", next=wanted))
     if g.key:
-        caller.set(Caller(g.key.name, caller.get().request_id))
+        act_for(g.key)
     # Only the holder of the cookie can work this out, so the server needs no secret of its own.
     g.form_token = hmac.new(token.encode(), b"form", "sha256").hexdigest()
     if request.method == "POST":
@@ -50,8 +50,7 @@ def guard() -> Reply | None:
 
 
 def require_admin() -> None:
-    if not g.key.allows("admin"):
-        raise Forbidden(f"This needs a key with the scope 'admin'; yours has {g.key.scope!r}.")
+    require_scope(g.key, "admin")
 
 
 def protect(reply: Response) -> Response:

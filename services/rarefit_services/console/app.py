@@ -15,11 +15,12 @@ from rarefit_services.console import (
     monitoring,
     pages,
     recommendations,
+    report,
     signing_in,
+    threshold,
     trying,
-    versions,
 )
-from rarefit_services.console.choosing import remember_versions
+from rarefit_services.console.chosen import remember_versions
 from rarefit_services.web.service import Service
 
 entrance = APIBlueprint("entrance", __name__, enable_openapi=False)
@@ -31,8 +32,16 @@ console.after_request(access.protect)
 console.register_error_handler(Exception, pages.refusal_page)
 console.register_error_handler(HTTPError, pages.refusal_page)
 for section in (
-    *(signing_in, datasets, recommendations, jobs),
-    *(models, versions, trying, monitoring, knowledge),
+    signing_in,
+    datasets,
+    recommendations,
+    jobs,
+    models,
+    report,
+    threshold,
+    trying,
+    monitoring,
+    knowledge,
 ):
     console.register_blueprint(section.routes)
 

@@ -1,19 +1,25 @@
 """From a dropped file to a dataset and its first recommendation."""
 
-from pathlib import Path
-
 from flask import Response, g, request
 from werkzeug.wrappers import Response as Reply
 
-from rarefit.errors import InvalidInput, RarefitError
+from rarefit.errors import RarefitError
 from rarefit.storage.uploads import Upload
 from rarefit.tables.dataset import Roles
 from rarefit.tables.spellings import MISSING_WORDS
 from rarefit.usecases import datasets, recommending, uploading
 from rarefit.usecases.requests import RecommendationRequest
 from rarefit_services.console.access import require_admin
-from rarefit_services.console.pages import field, form_on, go_to, link, page, paging, section
-from rarefit_services.web.incoming import uploaded_path
+from rarefit_services.console.pages import (
+    chosen_file,
+    field,
+    form_on,
+    go_to,
+    link,
+    page,
+    paging,
+    section,
+)
 from rarefit_services.web.operations import system
 
 routes = section("datasets")
@@ -81,13 +87,6 @@ def delete(dataset_id: str) -> Reply:
     require_admin()
     datasets.delete_dataset(system(), dataset_id)
     return go_to(link("datasets.index"), "The dataset is deleted.")
-
-
-def chosen_file() -> tuple[Path, str]:
-    """Where the form's file lies, and its name."""
-    if not (file := request.files.get("file")):
-        raise InvalidInput("Choose a file first.")
-    return uploaded_path(file), (file.filename or "")[:200]
 
 
 def _classes(waiting: Upload, target: str, typed: str | None) -> dict[str, object]:

@@ -30,7 +30,7 @@ _OFFERED_DATASETS = 200
 
 
 @dataclass(frozen=True)
-class Ground:
+class DatasetKind:
     """A kind of dataset, and the candidates that won on it most often."""
 
     name: str
@@ -41,7 +41,7 @@ class Ground:
 @routes.get("/knowledge")
 def candidates() -> Response:
     known = knowledge.get_knowledge(system())
-    return page("kb_candidates.html", known=known, grounds=_grounds(known["datasets"]))
+    return page("kb_candidates.html", known=known, kinds=_kinds(known["datasets"]))
 
 
 @routes.get("/knowledge/datasets")
@@ -75,9 +75,9 @@ def roll_back() -> Reply:
     return go_to(link("knowledge.snapshots"), f"Rolled back to snapshot {now['snapshot']}.")
 
 
-def _grounds(known: list[Json]) -> list[Ground]:
+def _kinds(known: list[Json]) -> list[DatasetKind]:
     return [
-        Ground(name, wins.total(), wins.most_common(3))
+        DatasetKind(name, wins.total(), wins.most_common(3))
         for measure, cuts, names in _CUTS
         for part, name in enumerate(names)
         if (wins := Counter(d["best"] for d in known if bisect_right(cuts, d[measure]) == part))

@@ -15,11 +15,12 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.wrappers import Response as Reply
 
 from rarefit.caller import caller
-from rarefit.errors import RarefitError
+from rarefit.errors import InvalidInput, RarefitError
 from rarefit.reports.rendering import templates
 from rarefit.storage.tables import LARGEST_INTEGER
 from rarefit.tables.spellings import text_of
 from rarefit.training.objective import Objective
+from rarefit_services.web.incoming import uploaded_path
 from rarefit_services.web.problems import describe
 
 PREFIX = "/console"
@@ -85,6 +86,13 @@ def origin() -> str:
 def field(name: str) -> str | None:
     """What was entered in the form, or None if it was left blank."""
     return request.form.get(name) or None
+
+
+def chosen_file() -> tuple[Path, str]:
+    """Where the form's file lies, and its name."""
+    if not (file := request.files.get("file")):
+        raise InvalidInput("Choose a file first.")
+    return uploaded_path(file), (file.filename or "")[:200]
 
 
 def paging() -> tuple[int, int]:

@@ -15,12 +15,12 @@ from rarefit.scoring.reasons import shown_value
 from rarefit.serving_bodies import PredictionsBody
 from rarefit.storage.registry import StoredVersion
 from rarefit.tables.schema import Column
+from rarefit.tables.spellings import text_of
 from rarefit.usecases.file_scoring import score_file
 from rarefit.usecases.predicting import try_rows
 from rarefit.usecases.uploading import receive_upload
-from rarefit_services.console.choosing import chosen_version, opened, version_page
-from rarefit_services.console.datasets import chosen_file
-from rarefit_services.console.pages import download, field, form_on, origin, section
+from rarefit_services.console.chosen import chosen_version, opened, version_page
+from rarefit_services.console.pages import chosen_file, download, field, form_on, origin, section
 from rarefit_services.web.operations import system
 
 if TYPE_CHECKING:
@@ -49,8 +49,12 @@ def show(name: str, answer: PredictionsBody | None = None) -> Response:
 @form_on(show)
 def predict(name: str) -> Response:
     stored = chosen_version(name)
+    row = _typical_row(opened(stored))
     # Fields go by position: a column may have any name, that of the form's token too.
-    row = {column: field(f"cell{at}") for at, column in enumerate(opened(stored).schema.names)}
+    for at, (column, typical) in enumerate(row.items()):
+        # One left as it was stays a number: as text, 1.234 is not that in every file's notation.
+        if (typed := field(f"cell{at}")) != text_of(typical):
+            row[column] = typed
     return show(name, try_rows(system(), name, stored.number, [row], reasons=_REASONS))
 
 
@@ -60,7 +64,11 @@ def score(name: str) -> Response:
     stored, (path, file_name), keep = chosen_version(name), chosen_file(), field("keep")
     with NamedTemporaryFile(prefix="rarefit-scored-") as output:
         scored = score_file(
-            *(system(), name, stored.number, path, output),
+            system(),
+            name,
+            stored.number,
+            path,
+            output,
             keep=[keep] if keep else [],
             source_name=file_name,
         )

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import get_args
 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from rarefit.errors import NotFound, Unavailable
-from rarefit.serving_bodies import MonitoringBody
+from rarefit.serving_bodies import Alarm, MonitoringBody
 from rarefit.storage.system import System
 from rarefit.usecases.monitoring import monitor
 
 MOST_COLUMNS = 50  # for a model, furthest first: each is a time series
-_ALARMS = ("column", "score", "alert_rate", "prevalence", "precision", "recall")
+_ALARMS = get_args(Alarm.__annotations__["kind"])
 _GAUGES = {
     "alarms": ("Alarms now raised.", "kind"),
     "rate": ("A live rate, with its 90% interval and its held-out value.", "rate", "figure"),

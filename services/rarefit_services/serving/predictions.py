@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from rarefit.errors import InvalidInput
 from rarefit.serving_bodies import SUMMARY_HEADER, PredictionsBody, ScoredFile
+from rarefit.settings import Limits
 from rarefit.storage.references import PRODUCTION, parse_version
 from rarefit.usecases import file_scoring
 from rarefit.usecases.predicting import MOST_REASONS, GivenFile, GivenRows, predictions_body
@@ -25,6 +26,7 @@ from rarefit_services.web.operations import operation, system
 
 routes = APIBlueprint("predictions", __name__, url_prefix="/v1/models", tag="Predictions")
 _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/octet-stream")
+_LINES_JOINED = "The table is one line, so it has no rows. With curl, use --data-binary and not -d."
 _SUMMARY_BYTES = 3_000  # proxies refuse long headers
 
 
@@ -57,10 +59,10 @@ class Rows(BaseModel):
     rows: list[dict[str, str | float | bool | None]]
 
 
-class ScoringUpload(BaseModel):
+class ScoringUpload(Request):
     file: UploadFile = Field(description="The rows, in any supported format.")
     # APIFlask hands over only the first value of a repeated field.
-    keep: Annotated[list[str], BeforeValidator(lambda _: request.form.getlist("keep"))] = []
+    keep: Annotated[tuple[str, ...], BeforeValidator(lambda _: request.form.getlist("keep"))] = ()
     log: bool = Field(False, description="Log the predictions, and give their ids.")
 
 
@@ -79,18 +81,27 @@ def answer_request(serving: Worker, name: str, environ: WSGIEnvironment) -> Pred
     """It needs nothing of Flask, so that the shortcut can call it too."""
     query = environ.get("QUERY_STRING")
     asked = PredictionQuery.parse(query) if query else _NO_QUERY
-    route, limits = serving.routes.find(name, asked.which()), serving.limits
-    body = read_body(environ, limits)
-    given: GivenRows | GivenFile
-    if environ.get("CONTENT_TYPE", "").lower().startswith(_FILE_TYPES):
-        given = GivenFile(body, limits)
-    else:
-        match parse_json(body, limits):
-            case {"rows": list(rows)}:
-                given = GivenRows(rows, limits)
-            case _:
-                raise InvalidInput('Send {"rows": [{"column": value, ...}]}, or a text/csv body.')
-    return predictions_body(serving.answer(route, given, routing_key(environ), asked.reasons))
+    route = serving.routes.find(name, asked.which())
+    given = _given(environ, serving.limits)
+    found = serving.answer(route, given, routing_key(environ), asked.reasons)
+    if not found.ids and isinstance(given, GivenFile) and b"\n" not in given.content:
+        found.warnings.append(_LINES_JOINED)
+    return predictions_body(found)
+
+
+def _given(environ: WSGIEnvironment, limits: Limits) -> GivenRows | GivenFile:
+    body, media_type = read_body(environ, limits), environ.get("CONTENT_TYPE", "").lower()
+    if media_type.startswith(_FILE_TYPES):
+        return GivenFile(body, limits)
+    # curl and others call JSON a form unless they are told otherwise.
+    is_json = "json" in media_type or body.lstrip().startswith(b"{")
+    match parse_json(body, limits) if is_json else None:
+        case {"rows": list(rows)}:
+            return GivenRows(rows, limits)
+    raise InvalidInput(
+        'Send {"rows": [{"column": value, ...}]}, or a table as the body with '
+        "`Content-Type: text/csv`."
+    )
 
 
 @routes.post("/<name>/score")
@@ -106,7 +117,11 @@ def score_file(
         # Scored in full before it is sent, so that a bad last row is an error and not a short file.
         output = unsent.enter_context(TemporaryFile(prefix="rarefit-scores-"))
         summary = file_scoring.score_file(
-            *(system(), name, query_data.or_production(), uploaded_path(upload.file), output),
+            system(),
+            name,
+            query_data.or_production(),
+            uploaded_path(upload.file),
+            output,
             keep=upload.keep,
             reasons=query_data.reasons,
             log=upload.log,

@@ -122,12 +122,12 @@ def _infer(name: str, version: str | None) -> Json:
     outputs = tensors.check_outputs(asked, model.classes)
     rows = tensors.read_rows(asked, body[json_bytes:], model.schema, serving.limits)
     found = serving.answer(route, GivenRows(rows, serving.limits), routing_key(request.environ))
-    reply = {
+    reply: Json = {
         "model_name": name,
         "model_version": str(found.served.number),
         "id": caller.get().request_id if asked.id is None else asked.id,
         "outputs": tensors.write_outputs(found, outputs),
     }
-    return reply | (
-        {"parameters": {"warnings": " ".join(found.warnings)}} if found.warnings else {}
-    )
+    if found.warnings:
+        reply["parameters"] = {"warnings": " ".join(found.warnings)}
+    return reply

@@ -7,7 +7,6 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 import orjson
 from apiflask import APIFlask
 
-from rarefit.caller import Caller, caller
 from rarefit_services.serving.predictions import answer_request
 from rarefit_services.serving.worker import Worker
 from rarefit_services.web.access import KeyCache
@@ -33,8 +32,7 @@ class Shortcut:
             return self._through_flask(environ, start_response)
         environ["rarefit.route"] = _ROUTE
         try:
-            key = self._keys.verify(secret.strip(), "predict")
-            caller.set(Caller(key.name, caller.get().request_id))
+            self._keys.verify(secret.strip(), "predict")
             body = orjson.dumps(answer_request(self._serving, path[1], environ))
         except Exception as error:
             with self._app.request_context(environ):

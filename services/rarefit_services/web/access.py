@@ -40,8 +40,8 @@ class KeyCache:
             raise UnknownKey(
                 "The API key is wrong or revoked. Make one with `rarefit keys create`."
             )
-        if not key.allows(scope):
-            raise Forbidden(f"This needs a key with the scope {scope!r}; yours has {key.scope!r}.")
+        act_for(key)
+        require_scope(key, scope)
         return key
 
     def close(self) -> None:
@@ -63,11 +63,18 @@ class KeyCache:
 
 
 def verify_key(secret: str, scope: Scope) -> Key:
-    """Check a key, and name its holder in the logs and in the audit log."""
     cache: KeyCache = current_app.extensions["keys"]
-    key = cache.verify(secret, scope)
+    return cache.verify(secret, scope)
+
+
+def require_scope(key: Key, scope: Scope) -> None:
+    if not key.allows(scope):
+        raise Forbidden(f"This needs a key with the scope {scope!r}; yours has {key.scope!r}.")
+
+
+def act_for(key: Key) -> None:
+    """Name the key's holder in the logs and in the audit log."""
     caller.set(Caller(key.name, caller.get().request_id))
-    return key
 
 
 def guard(self_guarded: frozenset[str]) -> None:

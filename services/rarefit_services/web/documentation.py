@@ -48,9 +48,8 @@ def describe_api() -> Json:
     schemas = spec["components"].setdefault("schemas", {})
     for path, methods in spec["paths"].items():
         for method, described in methods.items():
-            _complete(
-                path, described, declared[described["operationId"][len(method) + 1 :]], schemas
-            )
+            endpoint = described["operationId"].removeprefix(f"{method}_")
+            _complete(path, described, declared[endpoint], schemas)
     return spec
 
 

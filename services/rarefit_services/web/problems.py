@@ -7,7 +7,7 @@ from http import HTTPStatus
 from apiflask import HTTPError
 from flask import Response, request
 from pydantic import ValidationError
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from rarefit import errors
 from rarefit.bodies import Problem
@@ -44,6 +44,11 @@ def describe(error: BaseException) -> tuple[int, str]:
         if isinstance(cause, ValidationError):
             return 422, str(invalid_input(cause))
         return error.status_code, explain([("", str(error.message))])
+    if isinstance(error, NotFound):
+        return 404, "There is no route at this path. /openapi.json and /docs/ list the routes."
+    if isinstance(error, MethodNotAllowed):
+        methods = sorted(set(error.valid_methods or ()) - {"HEAD", "OPTIONS"})
+        return 405, f"This path takes {' or '.join(methods)}, not {request.method[:20]}."
     if isinstance(error, HTTPException):
         return error.code or 500, error.description or error.name
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -36,11 +36,10 @@ def serve(names: Sequence[str], bind: str, workers: int, threads: int) -> None:
             system.database.migrate()
             adopt_configured_keys(system)
         log_as_json()
-        for module in (
-            "rarefit_services.web.application",
-            *(m for s in services for m in s.preload),
-        ):
-            import_module(module)
+        import_module("rarefit_services.web.application")
+        for service in services:
+            for module in service.preload:
+                import_module(module)
         gc.freeze()  # keeps the shared pages shared, and out of every later collection
         _Server(names, system.settings, bind=bind, workers=workers, threads=threads).run()
     finally:

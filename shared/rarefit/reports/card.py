@@ -9,7 +9,7 @@ import numpy as np
 from rarefit.reports import curves
 from rarefit.reports.charts import Chart
 from rarefit.reports.rendering import stylesheet, templates
-from rarefit.reports.tradeoff import Tradeoff
+from rarefit.reports.tradeoff import Tradeoff, is_weighted
 from rarefit.tables.schema import Label
 
 if TYPE_CHECKING:
@@ -38,8 +38,7 @@ class Card:
         if (chosen := model.threshold_) is not None:
             charts.append(curves.threshold_tradeoff(Tradeoff.in_steps(held_out, chosen), chosen))
         charts += [curves.roc(curve, confusion), curves.reliability(held_out)]
-        is_weighted = bool((held_out.weights != 1).any())
-        return cls(model.report, model.classes, confusion.tolist(), is_weighted, charts)
+        return cls(model.report, model.classes, confusion.tolist(), is_weighted(held_out), charts)
 
     @property
     def baseline(self) -> dict[str, float]:

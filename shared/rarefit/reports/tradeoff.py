@@ -69,3 +69,7 @@ class Tradeoff:
 
 def is_positive(held_out: "HeldOut") -> Floats:
     return np.asarray(held_out.y == held_out.probabilities.shape[1] - 1, dtype=np.float64)
+
+
+def is_weighted(held_out: "HeldOut") -> bool:
+    return bool((held_out.weights != 1).any())

@@ -27,7 +27,10 @@ def score(value: float | None) -> str:
 
 
 def count(value: float | None) -> str:
-    return NOTHING if value is None else f"{value:,.0f}"
+    """Weights and costs can make it a fraction, and a small one is not called 0."""
+    if value is None:
+        return NOTHING
+    return f"{value:.2g}" if abs(value) < 10 else f"{value:,.0f}"
 
 
 def brief_count(value: float) -> str:

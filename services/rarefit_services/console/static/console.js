@@ -76,7 +76,8 @@ for (const form of all("[data-steps]")) {
     const step = steps[slider.value];
     for (const output of all("[data-shows]", form)) {
       const value = { ...step, cost: cost(step) }[output.dataset.shows];
-      output.textContent = value.toLocaleString("en", { maximumFractionDigits: 0 });
+      const digits = value < 10 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 };
+      output.textContent = value.toLocaleString("en", digits);
     }
     slider.ariaValueText = step.threshold;
     const place = `${(100 * slider.value) / (steps.length - 1 || 1)}%`;

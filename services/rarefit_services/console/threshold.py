@@ -1,43 +1,27 @@
-"""A version's report, and its threshold."""
-
-from io import BytesIO
+"""See what each threshold would catch, and save one as a version."""
 
 from flask import Response, request
 from werkzeug.wrappers import Response as Reply
 
 from rarefit.bodies import Json
 from rarefit.errors import InvalidInput
-from rarefit.reports.card import Card
 from rarefit.reports.curves import threshold_tradeoff
-from rarefit.reports.tradeoff import Tradeoff
+from rarefit.reports.tradeoff import Tradeoff, is_weighted
 from rarefit.reports.wording import percent
 from rarefit.storage.references import CHALLENGER
 from rarefit.training.objective import Objective
-from rarefit.usecases import models, reporting
+from rarefit.usecases import models
 from rarefit.usecases.requests import DecisionRequest
-from rarefit_services.console.choosing import chosen_version, opened, version_page
-from rarefit_services.console.pages import download, field, form_on, go_to, link, section
+from rarefit_services.console.chosen import chosen_version, opened, version_page
+from rarefit_services.console.pages import field, form_on, go_to, link, section
 from rarefit_services.web.operations import system
 
-routes = section("versions")
+routes = section("threshold")
 _EXAMPLE_COSTS = (1, 20)
 
 
-@routes.get("/models/<name>/report")
-def report(name: str) -> Response:
-    stored = chosen_version(name)
-    return version_page("model_report.html", stored, card=Card.of(opened(stored)))
-
-
-@routes.get("/models/<name>/card")
-def card(name: str) -> Response:
-    number = chosen_version(name).number
-    text = reporting.model_card(system(), name, number)
-    return download(BytesIO(text.encode()), f"{name}-{number}.html")
-
-
 @routes.get("/models/<name>/threshold")
-def threshold(name: str) -> Response:
+def show(name: str) -> Response:
     stored = chosen_version(name)
     model = opened(stored)
     if (chosen := model.threshold_) is None:
@@ -46,17 +30,18 @@ def threshold(name: str) -> Response:
     return version_page(
         "model_threshold.html",
         stored,
-        steps=_outcomes(steps),
+        steps=_slider_steps(steps),
         at=steps.step_of(chosen),
-        rows=steps.positives + steps.negatives,
+        rows=len(model.held_out.y),
+        is_weighted=is_weighted(model.held_out),
         chart=threshold_tradeoff(steps, chosen),
         costs=Objective.parse(model.report["objective"]).costs or _EXAMPLE_COSTS,
     )
 
 
 @routes.post("/models/<name>/threshold")
-@form_on(threshold)
-def save_threshold(name: str) -> Reply:
+@form_on(show)
+def save(name: str) -> Reply:
     stored = chosen_version(name)
     model, step = opened(stored), request.form.get("step", -1, int)
     if (chosen := model.threshold_) is None:
@@ -73,12 +58,12 @@ def save_threshold(name: str) -> Reply:
     return go_to(link("models.show", name=name), notice)
 
 
-def _outcomes(steps: Tradeoff) -> list[Json]:
+def _slider_steps(steps: Tradeoff) -> list[Json]:
     return [
         {
             "threshold": percent(threshold),
             "caught": float(caught),
-            "missed": max(float(steps.positives - caught), 0.0),
+            "missed": float(steps.positives - caught),
             "false_alarms": float(false_alarms),
         }
         for threshold, caught, false_alarms in zip(
