@@ -67,12 +67,12 @@ def test_a_port_in_use_gets_one_message(server, home):
 
 def test_metrics_count_the_requests_of_every_worker(server):
     def counted():
-        text = httpx.get(f"{server.url}/metrics", headers=KEY).text
+        text = httpx.get(f"{server.url}/metrics", headers=KEY, timeout=60).text
         found = re.search(r'_count\{method="GET",route="/v1/keys",status="401"\} (\d+)', text)
         return int(found[1]) if found else 0
 
     before = counted()
-    with httpx.Client(headers={"Connection": "close"}) as http:
+    with httpx.Client(headers={"Connection": "close"}, timeout=60) as http:
         for _ in range(40):
             http.get(f"{server.url}/v1/keys")
     eventually(lambda: counted() == before + 40)

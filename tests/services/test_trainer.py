@@ -2,7 +2,7 @@
 
 import os
 import signal
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -37,11 +37,13 @@ def jobs_held(trained, system):
 
 
 def job_process(trainer):
-    """The fork server's child."""
+    """The fork server's child that leads a session: its others only warm it up."""
 
     def started():
         helpers = psutil.Process(trainer.process.pid).children()
-        return [job for helper in helpers for job in helper.children() if not is_gone(job)]
+        with suppress(psutil.NoSuchProcess, ProcessLookupError):
+            forked = [child for helper in helpers for child in helper.children()]
+            return [job for job in forked if os.getsid(job.pid) == job.pid and not is_gone(job)]
 
     [process] = eventually(started)
     return process
