@@ -1,4 +1,4 @@
-"""The manual's examples run as they are written."""
+"""The manual's examples run as they are written, and its reference leaves nothing out."""
 
 import doctest
 import re
@@ -8,7 +8,11 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+import rarefit
+from rarefit_services.cli.main import app
+from rarefit_services.web.documentation import describe_api
 from tests.servers import environment
 
 ROOT = Path(__file__).parent.parent
@@ -36,6 +40,11 @@ def test_the_tutorial(tmp_path):
     assert "<svg" in (tmp_path / "card.html").read_text()
 
 
+def test_the_readmes_commands_before_the_server(tmp_path):
+    commands = re.findall(r"^rarefit (?!up).*", blocks("README.md", "sh"), re.MULTILINE)
+    assert "prediction,probability\n" in run(tmp_path, "sh", "-ec", "\n".join(commands))
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_python_examples(tmp_path, page):
     assert "composite" in run(tmp_path, sys.executable, "-c", blocks(page, "python"))
@@ -49,6 +58,50 @@ def test_the_demo(tmp_path):
 def test_the_docstrings(module):
     failed, attempted = doctest.testmod(import_module(f"rarefit.{module}"))
     assert attempted > failed == 0
+
+
+def in_backticks(page):
+    prose = re.sub("```.*?```", "", (ROOT / page).read_text(), flags=re.DOTALL)
+    return re.findall("`([^`]+)`", prose)
+
+
+def words_of(command):
+    """The names of a command's options and subcommands, and of theirs."""
+    for option in command.params:
+        if not getattr(option, "hidden", False):
+            yield from (name for name in option.opts if name.startswith("--"))
+    for name, subcommand in getattr(command, "commands", {}).items():
+        yield from (name, *words_of(subcommand))
+
+
+def test_the_reference_has_every_command_and_option_and_no_other():
+    code = " ".join([*in_backticks("docs/cli.md"), blocks("docs/cli.md", "sh")])
+    written, real = set(re.findall(r"[\w-]+", code)), set(words_of(get_command(app)))
+    assert real - written == set()
+    assert {word for word in written - real if word.startswith("--")} == {
+        "--help",
+        "--no-rows",
+        "--no-retrain",
+    }
+
+
+def test_the_reference_has_every_route_and_no_other():
+    def shape(route):
+        return re.sub(r"\{\w+\}", "{}", route)
+
+    real = {
+        shape(f"{method.upper()} {path.removeprefix('/v1')}")
+        for path, methods in describe_api()["paths"].items()
+        for method in methods
+        if not path.startswith("/v2")
+    }
+    written = [code for code in in_backticks("docs/http.md") if re.match("[A-Z]+ /", code)]
+    assert set(map(shape, written)) == real
+
+
+def test_the_reference_has_every_method_of_the_client():
+    methods = {name for name in dir(rarefit.Client) if not name.startswith("_")}
+    assert methods - set(in_backticks("docs/python.md")) == {"close"}
 
 
 def test_every_link_between_pages_leads_somewhere():
