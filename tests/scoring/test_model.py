@@ -87,7 +87,7 @@ def test_with_three_classes_reasons_explain_the_predicted_one():
 def test_a_date_is_shown_as_a_date():
     schema, row = Schema((Column("opened", "date"),)), np.array([-86_400.0])
     [reason] = row_reasons(lambda values: values[:, 0], row, row[None], schema, 1)
-    assert reason["value"] == "1969-12-31T00:00:00+00:00"
+    assert reason["value"] == "1969-12-31"
 
 
 def test_a_wide_tables_reasons_are_found_in_few_trials():

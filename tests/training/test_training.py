@@ -1,20 +1,33 @@
 import json
+import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from rarefit.candidates.catalogue import BASELINE, find_candidate
 from rarefit.candidates.export import export
 from rarefit.candidates.presets import RESAMPLERS
 from rarefit.errors import InvalidInput
+from rarefit.knowledge.costs import fit_costs
 from rarefit.knowledge.snapshot import shipped_snapshot
 from rarefit.scoring.archive import from_bytes, to_bytes
+from rarefit.tables.binding import bind_frame
+from rarefit.training.arena import Arena
+from rarefit.training.clock import PROBE_ROWS, Clock
 from rarefit.training.options import TrainingOptions
 from rarefit.training.pipeline import train
+from rarefit.training.trials import Recipe
 from tests.tables_made import as_dataset, faults, payments
 
-LINEAR = "none+LogisticRegression"
+LINEAR, FOREST = "none+LogisticRegression", "none+RandomForestClassifier"
+
+
+def bound_like(dataset, table):
+    values = bind_frame(dataset.schema, table).values
+    return replace(dataset, values=values, y=(table.fraud == "yes").to_numpy(dtype=np.int64))
 
 
 def trained(dataset, only=None, among=None, test=None, **options):
@@ -57,6 +70,28 @@ def test_a_downsampled_table_is_moved_back_to_the_stated_prevalence():
     model = trained(as_dataset(downsampled), LINEAR, prevalence=0.02)
     assert model.predict_proba(whole)[:, 1].mean() == pytest.approx(0.02, abs=0.006)
     assert model.report["metrics"]["alert_rate"] < 0.06
+
+
+def test_a_downsampled_test_table_is_scored_at_the_stated_prevalence():
+    dataset, whole = as_dataset(payments(rows=2000, rare=40)), payments(20_000, 400, seed=1)
+    downsampled = pd.concat([whole[whole.fraud == "yes"], whole[whole.fraud == "no"].head(4000)])
+    full, cut = (
+        trained(dataset, LINEAR, test=bound_like(dataset, table), prevalence=0.02).report["test"]
+        for table in (whole, downsampled)
+    )
+    assert cut["metrics"]["precision"] == pytest.approx(full["metrics"]["precision"], abs=0.07)
+
+
+def test_a_fit_that_is_slower_than_expected_is_given_fewer_rows():
+    class Slow(Recipe):
+        def fit(self, *_, **__):
+            time.sleep(0.3)
+
+    arena = Arena.of(as_dataset(payments(rows=40_000, rare=2000)), 30, seed=0, fewest_folds=1)
+    clock = Clock(arena, fit_costs(shipped_snapshot()), time.perf_counter(), budget=1, threads=1)
+    forest, booster = (Slow(find_candidate(name), 40_000) for name in (FOREST, BASELINE))
+    assert clock.probed(forest).rows <= PROBE_ROWS
+    assert clock.probed(booster).rows == 40_000  # it can be stopped at its deadline instead
 
 
 def test_a_table_too_large_for_the_budget_is_sampled_and_still_calibrated():

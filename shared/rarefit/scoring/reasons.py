@@ -1,7 +1,7 @@
 """Why a row got its probability: what each of the user's columns adds, against typical values."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -64,5 +64,6 @@ def shown_value(column: Column, value: float) -> str | float | None:
     if column.kind == "category":
         return "(not seen in training)" if value == UNSEEN else column.levels[int(value)]
     if column.kind == "date":
-        return (datetime.fromtimestamp(0, UTC) + timedelta(seconds=value)).isoformat()
+        moment = datetime.fromtimestamp(0, UTC) + timedelta(seconds=value)
+        return (moment.date() if moment.time() == time.min else moment).isoformat()
     return float(value)

@@ -73,7 +73,7 @@ def train(
         )
         model = redecide(at_prevalence(model, options.prevalence), options.objective)
         report = describe_race(race, model, options) | {
-            "test": None if test is None else score_on(model, test),
+            "test": None if test is None else score_on(model, test, options.prevalence),
             "importance": column_importance(model, arena.dataset, options.budget),
             "dataset": dataset.summary(),
             "lineage": lineage(dataset, snapshot, options),

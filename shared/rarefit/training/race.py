@@ -16,14 +16,13 @@ import numpy as np
 from rarefit.candidates.catalogue import BASELINE, Candidate, find_candidate
 from rarefit.candidates.fitting import checked_scores, failure_reason
 from rarefit.errors import InvalidInput
-from rarefit.evaluation.calibrating import fit_calibration
-from rarefit.evaluation.metrics import log_loss, ranking_metrics
+from rarefit.evaluation.metrics import ranking_metrics
 from rarefit.progress import Progress
 from rarefit.tables.schema import Floats
 from rarefit.training.arena import Arena
 from rarefit.training.blending import choose_members, would_harm
 from rarefit.training.clock import Clock
-from rarefit.training.trials import ROWS_EXPONENT, OutOfTime, Recipe, Trial
+from rarefit.training.trials import OUT_OF_TIME, ROWS_EXPONENT, Abandoned, Recipe, Trial
 
 OPENING_TRIALS = 6  # newcomers before anything grows
 ROW_GROWTH = 4
@@ -166,19 +165,22 @@ class Race:
         self.progress(0.9 * float(np.clip(1 - self.clock.left / self.clock.budget, 0, 1)), name)
         started = time.perf_counter()
         line = self.leaderboard.setdefault(name, _blank_line(name))
-        outcome = self._cross_validate(recipe, parent)
-        line["seconds"] += time.perf_counter() - started
-        if isinstance(outcome, dict):
-            line.update(outcome if parent is None else {})
+        try:
+            trial = self._cross_validate(recipe, parent)
+        except Abandoned as end:
+            if parent is None:  # a member that cannot grow keeps the result that it has
+                line.update(status=end.status, error=end.error)
             return None
-        if parent is not None and outcome.loss >= parent.loss:
+        finally:
+            line["seconds"] += time.perf_counter() - started
+        if parent is not None and trial.loss >= parent.loss:
             return None
         rows = self.arena.held_out
-        ranking = ranking_metrics(rows.y, outcome.scores, rows.row_weights)
+        ranking = ranking_metrics(rows.y, trial.scores, rows.row_weights)
         line.update({metric: float(value) for metric, value in ranking.items()})
-        line.update(status="finished", log_loss=outcome.loss, rows=recipe.rows)
-        self.finished[name] = outcome
-        return outcome
+        line.update(status="finished", log_loss=trial.loss, rows=recipe.rows)
+        self.finished[name] = trial
+        return trial
 
     def _admit(self, trial: Trial, parent: Trial | None) -> None:
         self._blend([kept for kept in self.trials if kept is not parent] + [trial])
@@ -187,8 +189,8 @@ class Race:
         self.trials, weights = trials, self.arena.held_out.row_weights
         self.members, self._loss = choose_members(self.trials, weights, self.most_members)
 
-    def _cross_validate(self, recipe: Recipe, parent: Trial | None) -> Trial | dict[str, str]:
-        """The trial, or what the leaderboard should say instead."""
+    def _cross_validate(self, recipe: Recipe, parent: Trial | None) -> Trial:
+        """Fit the folds in waves, and give up between waves if the rest are not worth fitting."""
         arena, threads = self.arena, self.clock.threads
         shares = arena.shares(recipe.rows)
         deadline = time.perf_counter() + self._spare(parent) if self.trials else None
@@ -204,27 +206,22 @@ class Race:
         for wave in range(self.clock.waves):
             try:
                 done += self.pool.map(fit_fold, range(len(arena.parts))[wave * threads :][:threads])
-            except OutOfTime:
-                return {"status": "out of time"}
+            except Abandoned:
+                raise
             except Exception as error:  # a library may fail in any way; the race goes on
-                return {"status": "failed", "error": failure_reason(error)}
+                raise Abandoned("failed", failure_reason(error)) from error
             scores = np.concatenate([part for part, _ in done])
             seconds = float(np.mean([seconds for _, seconds in done]))
             if self.trials and not self._affords(seconds, parent, wave + 1):
-                status = "out of time"
+                status = OUT_OF_TIME
             elif len(done) < len(arena.parts) and self._hopeless(scores):
                 status = "dropped"
             if status:
                 break
         seconds = self.clock.record(recipe, seconds, len(done))
         if status:
-            return {"status": status}
-        y, weights = arena.held_out.y, arena.held_out.row_weights
-        calibration = fit_calibration(scores, y, weights)
-        probabilities = calibration(scores)
-        likelihoods = probabilities[np.arange(len(y)), y]
-        loss = log_loss(y, probabilities, weights)
-        return Trial(recipe, scores, calibration, likelihoods, loss, seconds)
+            raise Abandoned(status)
+        return Trial.of(recipe, scores, arena.held_out, seconds)
 
 
 def _blank_line(name: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from rarefit.training.blending import hold_out_fairly
 from rarefit.training.deciding import decide, score_decision
 from rarefit.training.objective import Objective
 from rarefit.training.options import TrainingOptions
-from rarefit.training.prevalence import reweighted
+from rarefit.training.prevalence import reweighted, weights_at
 from rarefit.training.race import Race
 
 _LIBRARIES = {
@@ -50,9 +50,10 @@ def _baseline(race: Race, model: Model, options: TrainingOptions) -> dict[str, A
     return {"id": BASELINE, "objective": str(goal), "metrics": metrics}
 
 
-def score_on(model: Model, test: Dataset) -> dict[str, Any]:
+def score_on(model: Model, test: Dataset, prevalence: float | None) -> dict[str, Any]:
     probabilities = model.probabilities(test.values)
-    metrics = measure(test.y, probabilities, model.decision(probabilities), test.weights)
+    weights = weights_at(test, prevalence)
+    metrics = measure(test.y, probabilities, model.decision(probabilities), weights)
     return {"rows": len(test), "metrics": metrics}
 
 

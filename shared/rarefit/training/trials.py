@@ -2,8 +2,9 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from lightgbm.callback import CallbackEnv
 
 from rarefit.candidates.building import build_classifier
@@ -11,16 +12,24 @@ from rarefit.candidates.catalogue import Candidate
 from rarefit.candidates.fitting import fit_classifier, trusting_own_input
 from rarefit.candidates.presets import NO_RESAMPLER
 from rarefit.candidates.resampling import resample
+from rarefit.evaluation.calibrating import fit_calibration
+from rarefit.evaluation.metrics import log_loss
 from rarefit.scoring.calibration import Calibration
+from rarefit.tables.dataset import Dataset
 from rarefit.tables.schema import Floats
 from rarefit.training.arena import Part
 
 RATE_GROWTH = 1.4  # with each doubling of a booster's rounds
 ROWS_EXPONENT = 1.3  # time outgrows the rows, as trees deepen and the data leaves the caches
+OUT_OF_TIME = "out of time"
 
 
-class OutOfTime(Exception):
-    """A fit was stopped because the budget would not hold it."""
+@dataclass
+class Abandoned(Exception):
+    """A trial ended before its last fold, and this is what the leaderboard says of it."""
+
+    status: str
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,7 @@ class _StopAt:
 
     def __call__(self, _: CallbackEnv) -> None:
         if time.perf_counter() > self.deadline:
-            raise OutOfTime
+            raise Abandoned(OUT_OF_TIME)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +98,14 @@ class Trial:
     likelihoods: Floats  # each held-out row's calibrated probability of its own label
     loss: float
     fit_seconds: float  # for one fold
+
+    @classmethod
+    def of(cls, recipe: Recipe, scores: Floats, rows: Dataset, fit_seconds: float) -> Self:
+        calibration = fit_calibration(scores, rows.y, rows.row_weights)
+        probabilities = calibration(scores)
+        likelihoods = probabilities[np.arange(len(rows)), rows.y]
+        loss = log_loss(rows.y, probabilities, rows.row_weights)
+        return cls(recipe, scores, calibration, likelihoods, loss, fit_seconds)
 
     def seconds_as(self, larger: Recipe) -> float:
         """What a fold would take with more rows or rounds."""

@@ -63,9 +63,8 @@ class Case(NamedTuple):
 def from_test_table(
     system: System, dataset_id: str, current: "Model", challenger: "Model"
 ) -> Evidence:
-    from rarefit.scoring.model import HeldOut
     from rarefit.tables.loading import load_like
-    from rarefit.training.prevalence import reweighted
+    from rarefit.training.prevalence import weights_at
 
     stored = system.datasets.find(dataset_id)
     group = stored.roles.group or challenger.roles.group or current.roles.group
@@ -76,13 +75,8 @@ def from_test_table(
             for model in (current, challenger)
         )
     sides = _score(current, old.values), _score(challenger, new.values)
-    weights = new.row_weights
     prevalence = recipe_of(challenger).options.prevalence or recipe_of(current).options.prevalence
-    # The test table may be downsampled as the training table was, which would favour more alerts.
-    if prevalence and new.class_counts[-1]:
-        rows = HeldOut(sides[0].probabilities, new.y, weights, new.entities)
-        weights = reweighted(rows, prevalence).weights
-    return Evidence(new.y, weights, new.groups, *sides)
+    return Evidence(new.y, weights_at(new, prevalence), new.groups, *sides)
 
 
 def kept_outcomes(system: System, name: str) -> list[Outcome]:
