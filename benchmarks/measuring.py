@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pandas as pd
@@ -19,14 +19,15 @@ def best_seconds(work, repeats=3):
 
 
 @contextmanager
-def peak_memory():
-    """Yields a dict whose `before` and `peak` are this process's resident megabytes."""
-    process, over = psutil.Process(), threading.Event()
+def peak_memory(pid=None):
+    """Yields a dict whose `before` and `peak` are a process's resident megabytes."""
+    process, over = psutil.Process(pid), threading.Event()
     found = dict.fromkeys(["before", "peak"], process.memory_info().rss / 2**20)
 
     def watch():
-        while not over.wait(0.005):
-            found["peak"] = max(found["peak"], process.memory_info().rss / 2**20)
+        with suppress(psutil.NoSuchProcess):
+            while not over.wait(0.005):
+                found["peak"] = max(found["peak"], process.memory_info().rss / 2**20)
 
     watcher = threading.Thread(target=watch)
     watcher.start()
