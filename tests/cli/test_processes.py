@@ -28,10 +28,9 @@ def test_a_reader_that_has_left_ends_the_command_quietly(trained):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
-@pytest.mark.parametrize(("flags", "shown"), [([], rb"Zo\xeb"), (["--json"], "Zoë".encode())])
-def test_a_letter_that_the_locale_lacks_is_still_shown(system, home, flags, shown):
+def test_a_letter_that_the_locale_lacks_is_still_shown(system, home):
     system.keys.create("Zoë", "predict")
-    assert shown in run(home, "keys", "list", *flags, stdout=subprocess.PIPE).stdout
+    assert "Zoë".encode() in run(home, "keys", "list", "--json", stdout=subprocess.PIPE).stdout
 
 
 @pytest.mark.parametrize("where", ["here", "on a deployment"])

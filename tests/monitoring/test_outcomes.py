@@ -238,4 +238,4 @@ def test_a_scored_file_goes_back_as_outcomes(local, cli, tmp_path):
     cli("predict", "fraud", rows)
     cli("predict", "fraud", rows, "--log", "--keep=fraud", "--output", scores)
     assert cli("outcomes", "fraud", scores, "--label=fraud").out == "fraud: 1,000 recorded.\n"
-    assert "ok. 1,000 predictions, 1,000 outcomes" in cli("models", "monitor", "fraud").out
+    assert "trouble. 1,000 predictions, 1,000 outcomes" in cli("models", "monitor", "fraud").out

@@ -27,11 +27,9 @@ def add(
 
 
 @app.command("list")
+@unbundled
 def list_datasets(
-    limit: options.Limit = 50,
-    offset: options.Offset = 0,
-    server: options.Server = None,
-    as_json: options.AsJson = False,
+    paging: options.Paging, server: options.Server = None, as_json: options.AsJson = False
 ) -> None:
     """List datasets, newest first."""
     columns: Columns = {
@@ -42,7 +40,7 @@ def list_datasets(
         "Added": "created_at",
     }
     with connect(server) as api:
-        show_page(api.list_datasets(limit, offset), columns, as_json)
+        show_page(api.list_datasets(paging.limit, paging.offset), columns, as_json)
 
 
 @app.command("show")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from rarefit_services.cli import options, views
+from rarefit_services.cli.bundles import unbundled
 from rarefit_services.cli.connecting import connect
 from rarefit_services.cli.terminal import Columns, show, show_page, write
 
@@ -24,13 +25,13 @@ _RESULT_VIEWS: dict[str, Any] = {
 
 
 @app.command("list")
+@unbundled
 def list_jobs(
+    paging: options.Paging,
     status: Annotated[
         Literal["queued", "running", "succeeded", "failed", "cancelled"] | None,
         Option(help="Only these."),
     ] = None,
-    limit: options.Limit = 50,
-    offset: options.Offset = 0,
     server: options.Server = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -43,7 +44,7 @@ def list_jobs(
         "State": _state,
     }
     with connect(server) as api:
-        show_page(api.list_jobs(status, limit, offset), columns, as_json)
+        show_page(api.list_jobs(status, paging.limit, paging.offset), columns, as_json)
 
 
 @app.command("show")

@@ -100,11 +100,9 @@ def prune(server: options.Server = None, as_json: options.AsJson = False) -> Non
 
 
 @app.command()
+@unbundled
 def snapshots(
-    limit: options.Limit = 50,
-    offset: options.Offset = 0,
-    server: options.Server = None,
-    as_json: options.AsJson = False,
+    paging: options.Paging, server: options.Server = None, as_json: options.AsJson = False
 ) -> None:
     """List the snapshots published here."""
     columns: Columns = {
@@ -115,7 +113,7 @@ def snapshots(
         "Current": lambda snapshot: "yes" if snapshot["current"] else "",
     }
     with connect(server) as api:
-        show_page(api.list_snapshots(limit, offset), columns, as_json)
+        show_page(api.list_snapshots(paging.limit, paging.offset), columns, as_json)
 
 
 @app.command()

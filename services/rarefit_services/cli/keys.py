@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from rarefit_services.cli import options
+from rarefit_services.cli.bundles import unbundled
 from rarefit_services.cli.connecting import connect
 from rarefit_services.cli.terminal import Columns, say, show, show_page, write
 
@@ -29,11 +30,9 @@ def create(
 
 
 @app.command("list")
+@unbundled
 def list_keys(
-    limit: options.Limit = 50,
-    offset: options.Offset = 0,
-    server: options.Server = None,
-    as_json: options.AsJson = False,
+    paging: options.Paging, server: options.Server = None, as_json: options.AsJson = False
 ) -> None:
     """List keys, oldest first."""
     columns: Columns = {
@@ -44,7 +43,7 @@ def list_keys(
         "Revoked": "revoked_at",
     }
     with connect(server) as api:
-        show_page(api.list_keys(limit, offset), columns, as_json)
+        show_page(api.list_keys(paging.limit, paging.offset), columns, as_json)
 
 
 @app.command()

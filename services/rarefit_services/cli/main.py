@@ -98,8 +98,8 @@ def _flush_results() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)  # collecting the libraries' objects would only delay the exit
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a locale may lack a letter of a column's name
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # the locale may lack a letter of a column's name
     try:
         app(arguments, prog_name="rarefit")
     except Exception as error:

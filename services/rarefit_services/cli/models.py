@@ -9,6 +9,7 @@ from typer import Argument, Option
 from rarefit.errors import InvalidInput
 from rarefit.storage.references import parse_reference
 from rarefit_services.cli import options, views
+from rarefit_services.cli.bundles import unbundled
 from rarefit_services.cli.connecting import connect
 from rarefit_services.cli.terminal import Columns, item_table, show, show_page, write
 
@@ -19,11 +20,9 @@ app = options.command_group("Registered models, their versions and aliases.")
 
 
 @app.command("list")
+@unbundled
 def list_models(
-    limit: options.Limit = 50,
-    offset: options.Offset = 0,
-    server: options.Server = None,
-    as_json: options.AsJson = False,
+    paging: options.Paging, server: options.Server = None, as_json: options.AsJson = False
 ) -> None:
     """List models."""
     columns: Columns = {
@@ -33,7 +32,7 @@ def list_models(
         "Composite": lambda model: (model["production"] or {}).get("metrics", {}).get("composite"),
     }
     with connect(server) as api:
-        show_page(api.list_models(limit, offset), columns, as_json)
+        show_page(api.list_models(paging.limit, paging.offset), columns, as_json)
 
 
 @app.command("show")
@@ -92,10 +91,10 @@ def decide(
 
 
 @app.command()
+@unbundled
 def audit(
     name: options.ModelName,
-    limit: options.Limit = 50,
-    offset: options.Offset = 0,
+    paging: options.Paging,
     server: options.Server = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -107,7 +106,7 @@ def audit(
         "Detail": lambda entry: _pairs(entry["detail"]),
     }
     with connect(server) as api:
-        show_page(api.audit_log(name, limit, offset), columns, as_json)
+        show_page(api.audit_log(name, paging.limit, paging.offset), columns, as_json)
 
 
 @app.command()

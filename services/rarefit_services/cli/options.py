@@ -38,8 +38,6 @@ Server = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the HTTP API's body.")]
-Limit = Annotated[int, Option(min=1, max=1000, metavar="N", help="How many to list.")]
-Offset = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="How many to skip.")]
 Cores = Annotated[int | None, Option("--jobs", metavar="N", help="Cores to use; all by default.")]
 
 ModelName = Annotated[str, Argument(metavar="NAME")]
@@ -53,6 +51,12 @@ OBJECTIVES = (
     "composite, f1, f2, balanced_accuracy, g_mean, kappa, mcc, cost:FALSE_ALARM,MISS, "
     "precision:0.9, recall:0.8, alert_rate:0.02 or threshold:0.3."
 )
+
+
+@dataclass(frozen=True)
+class Paging:
+    limit: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many to list.")] = 50
+    offset: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="How many to skip.")] = 0
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from rarefit.errors import InvalidInput
 from rarefit.storage.references import parse_reference
 from rarefit_services.cli import options
 from rarefit_services.cli.connecting import connect
-from rarefit_services.cli.terminal import destination, json_bytes, say
+from rarefit_services.cli.terminal import destination, json_text, say
 
 if TYPE_CHECKING:
     from rarefit.client import Client
@@ -47,7 +47,7 @@ def predict(
     with _scorer(server) as api, destination(output) as stream:
         if as_json:
             body = api.predict_file(name, version, _request_body(file), reasons=reasons)
-            stream.write(json_bytes(body))
+            stream.write(f"{json_text(body)}\n".encode())
             return
         scored = api.score_file(
             name, version, file, stream, keep=keep or (), reasons=reasons, log=log

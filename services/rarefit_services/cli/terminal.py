@@ -39,15 +39,15 @@ def say(note: str) -> None:
 
 def show(body: Body, render: Callable[[Body], None], as_json: bool) -> None:
     if as_json:
-        sys.stdout.buffer.write(json_bytes(body))
+        print(json_text(body))
     else:
         render(body)
 
 
-def json_bytes(body: Any) -> bytes:
+def json_text(body: Any) -> str:
     import orjson
 
-    return orjson.dumps(body, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY) + b"\n"
+    return orjson.dumps(body, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
