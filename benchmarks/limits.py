@@ -167,7 +167,8 @@ def main():
         home, path = Path(folder, "home"), Path(folder, "table")
         payments().to_csv(path, index=False)
         training = ("--target=fraud", "--name=fraud", "--candidate", QUICK_CANDIDATE, "--jobs=1")
-        command(home, "train", path, *training)
+        train = [*RAREFIT, "train", path, *training]
+        subprocess.run(train, env=environment(home), check=True, capture_output=True)
         with (
             serving(home, "up") as server,
             httpx.Client(base_url=server.url, headers=KEY, timeout=60) as client,

@@ -14,6 +14,7 @@ import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 from rarefit.errors import InvalidInput, NotFound
+from rarefit.tables.binding import bind_rows
 from rarefit.tables.dataset import Roles
 from rarefit.tables.loading import load_dataset, make_dataset
 from rarefit.tables.outcome_files import read_outcomes
@@ -145,6 +146,16 @@ def test_na_none_and_leading_zeros_stay_text(load):
     dataset = load(csv_of(plan=["NA", "None", "Gold"], agent=["007", "7", "12"]))
     assert set(column(dataset, "plan")[0].levels) == {"NA", "None", "Gold"}
     assert set(column(dataset, "agent")[0].levels) == {"007", "7", "12"}
+
+
+@pytest.mark.parametrize("marks", [",.", ".,"])
+def test_a_column_of_amounts_reads_as_its_cells_do_alone(marks, load):
+    cells = ["-$1,234.50", "€7", "£0.125", "1,000,000", ""]
+    cells = [cell.translate(str.maketrans(",.", marks)) for cell in cells]
+    dataset = load(csv_of(";", v=cells))
+    np.testing.assert_array_equal(dataset.values[:5, 1], [-1234.5, 7, 0.125, 1e6, np.nan])
+    alone = bind_rows(dataset.schema, [{"x": 1, "v": cell} for cell in cells])
+    np.testing.assert_array_equal(alone.values[:, 1], dataset.values[:5, 1])
 
 
 def test_money_and_percentages_are_numbers(load):

@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
 from rarefit.tables.spellings import MISSING_WORDS, plain_form
 
@@ -16,6 +17,7 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), start=1)
     for spelling in (name, name[:3], name[:4])
 }
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _WRITTEN = re.compile(
@@ -41,7 +43,16 @@ def readings(text: str) -> dict[bool, float]:
             return dict.fromkeys((True, False), seconds_of(datetime.fromisoformat(text)))
     if not (parts := _WRITTEN.fullmatch(text.lower())):
         return {}
-    first, separator, second, third, hour, minutes, half, zone = parts.groups()
+    written = parts.groups()
+    if (clock := _clock(*written[4:])) is None:
+        return {}
+    midnights = _midnights(*written[:4])
+    return {day_first: (midnight + clock).total_seconds() for day_first, midnight in midnights}
+
+
+# A million moments have far fewer days and times of day, so each is worked out once.
+@lru_cache(maxsize=2**15)
+def _midnights(first: str, separator: str, second: str, third: str) -> list[tuple[bool, timedelta]]:
     if len(first) == 4 and first.isdigit():
         orders = [(first, _MONTHS.get(second, second), third)] * 2
     elif first in _MONTHS:
@@ -49,19 +60,30 @@ def readings(text: str) -> dict[bool, float]:
     elif second in _MONTHS:
         orders = [(third, _MONTHS[second], first)] * 2
     elif separator == " " or (len(third) == 2 and separator != "/" and len(first + second) < 4):
-        return {}  # more likely a version, such as 1.2.10
+        return []  # more likely a version, such as 1.2.10
     else:
         orders = [(third, second, first), (third, first, second)]
-    hours = int(hour or 0) % 12 + 12 * (half == "pm") if half else int(hour or 0)
-    clock = f"{hours:02}{minutes or ':00'}{zone if zone and zone[0] in '+-' else ''}"
-    found = {}
+    found = []
     for day_first, (year, month, day) in zip((True, False), orders, strict=True):
         if len(year) == 2:
             year = ("20" if year < "69" else "19") + year  # as POSIX has it
         with suppress(ValueError):
-            moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{clock}")
-            found[day_first] = seconds_of(moment)
+            midnight = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T00:00Z")
+            found.append((day_first, midnight - _EPOCH))
     return found
+
+
+@lru_cache(maxsize=2**17)
+def _clock(
+    hour: str | None, minutes: str | None, half: str | None, zone: str | None
+) -> timedelta | None:
+    """The time since midnight in UTC; None if no clock shows it."""
+    hours = int(hour or 0) % 12 + 12 * (half == "pm") if half else int(hour or 0)
+    offset = zone if zone and zone[0] in "+-" else "Z"
+    try:
+        return datetime.fromisoformat(f"1970-01-01T{hours:02}{minutes or ':00'}{offset}") - _EPOCH
+    except ValueError:
+        return None
 
 
 def read_date(text: str, day_first: bool | None) -> float:

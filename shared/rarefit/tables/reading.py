@@ -67,7 +67,7 @@ def read_column(column: Column, cells: Cells, out: Floats | None = None) -> Floa
 
 
 def read_quickly(cells: Cells, decimal_mark: str | None, out: Floats) -> bool:
-    """Fill `out` if the column is plain numbers throughout; say whether it was."""
+    """Fill `out` if the column is plain numbers or amounts throughout; say whether it was."""
     if isinstance(cells.data, np.ndarray):
         out[:] = cells.data
         return True
@@ -78,15 +78,31 @@ def read_quickly(cells: Cells, decimal_mark: str | None, out: Floats) -> bool:
         return True
     if not cells.is_arrow_text:
         return False
-    text = cells.data
-    if decimal_mark != "." and cells.may_hold("."):
-        return False
-    if decimal_mark == ",":
-        text = pc.replace_substring(text, ",", ".")
-    numbers = _cast(text, pa.float64())
+    numbers = _plain_numbers(cells, decimal_mark)
+    if numbers is None and decimal_mark:
+        numbers = _amounts(cells.data, decimal_mark)
     if numbers is not None:
         as_floats(numbers, out)
     return numbers is not None
+
+
+def _plain_numbers(cells: Cells, decimal_mark: str | None) -> pa.ChunkedArray | None:
+    if decimal_mark != "." and cells.may_hold("."):
+        return None
+    text = pc.replace_substring(cells.data, ",", ".") if decimal_mark == "," else cells.data
+    return _cast(text, pa.float64())
+
+
+def _amounts(text: pa.ChunkedArray, decimal_mark: str) -> pa.ChunkedArray | None:
+    """Numbers such as `-$1,234.50`."""
+    thousands = "," if decimal_mark == "." else "."
+    amount = rf"^-?[$€£]?([1-9]\d{{0,2}}([{thousands}]\d{{3}})+|\d+)([{decimal_mark}]\d+)?$"
+    for part in (text[:_GLANCE], text):
+        if not pc.all(pc.match_substring_regex(part, amount), min_count=0).as_py():
+            return None
+    for mark, replacement in {"$": "", "€": "", "£": "", thousands: "", decimal_mark: "."}.items():
+        text = pc.replace_substring(text, mark, replacement)
+    return text.cast(pa.float64())
 
 
 def _quick_dates(cells: Cells) -> pa.ChunkedArray | None:

@@ -71,7 +71,7 @@ class Cells:
     name: str
     data: Any  # a numpy array of numbers, a pyarrow ChunkedArray, or Coded
     declared: Declared = "nothing"
-    row_numbers: Sequence[int] | Integers | None = None  # for messages, if not 1, 2, 3...
+    row_numbers: range | Integers | None = None  # for messages, if not 1, 2, 3...
 
     def __len__(self) -> int:
         return len(self.data)
@@ -126,7 +126,8 @@ class Cells:
         else:
             buffers = [None, pa.py_buffer(rows)]
             data = self.data.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers))
-        numbers = rows + 1 if self.row_numbers is None else np.asarray(self.row_numbers)[rows]
+        known = range(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
+        numbers = rows + known.start if isinstance(known, range) else known[rows]
         return replace(self, data=data, row_numbers=numbers)
 
 

@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -47,8 +47,13 @@ def batches(text: Text) -> Iterator[Table]:
     if not layout.names:
         raise InvalidInput(f"{text.file.name} has no header. Start it with a row of column names.")
 
+    block_size = max(BLOCK, 200 * max(map(len, lines[:2])))
+    if text.file.whole and text.line_count >= text.file.limits.max_rows:
+        # Only parsing tells the rows from the other lines, and in batches it takes no memory.
+        parts = _parse(replace(text, file=replace(text.file, whole=False)), layout, block_size)
+        check_shape(text.file.name, text.file.limits, rows=sum(map(len, parts)))
     start = 1
-    for data in _parse(text, layout, block_size=max(BLOCK, 200 * max(map(len, lines[:2])))):
+    for data in _parse(text, layout, block_size):
         rows = range(start, start + data.num_rows)
         columns = zip(layout.names, data.columns, strict=True)
         table = Table(

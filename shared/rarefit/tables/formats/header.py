@@ -31,7 +31,11 @@ def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> Heade
         first_full = wide[0]
 
     wanted = set(map(folded, expected))
-    matches = {at: len(wanted.intersection(map(folded, cells[at]))) for at in wide}
+    matches = dict.fromkeys(wide, 0)
+    for at in wide:
+        matches[at] = len(wanted.intersection(map(folded, cells[at])))
+        if matches[at] == len(wanted):  # no row below can do better
+            break
     # Below the first full row, a single match is more likely a cell of data than a name.
     named = [at for at in wide if matches[at] > (at > first_full)]
     position = max(named, key=matches.__getitem__) if named else first_full

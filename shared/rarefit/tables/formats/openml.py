@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from dataclasses import replace
 from http.client import HTTPException
 from typing import Any
+from urllib.error import HTTPError
 
 from rarefit.errors import InvalidInput, NotFound, Unavailable
 from rarefit.settings import Limits
@@ -33,6 +34,8 @@ def fetch(source: str, limits: Limits) -> Table:
             warnings.simplefilter("always")
             fetched = _download(int(number), limits.max_download_seconds)
     except (OSError, HTTPException) as problem:
+        if isinstance(problem, HTTPError):
+            problem.close()
         raise Unavailable(
             f"OpenML did not answer for {source} ({problem}). Try again later, or download the "
             "ARFF file and give its path."

@@ -28,6 +28,7 @@ class Text:
     encoding: str
     head: str  # the first lines
     has_quotes: bool
+    line_count: int  # only of a file that is read whole
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -78,7 +79,7 @@ def open_text(file: File) -> Text:
         )
     if not (text := head.decode(encoding, errors="ignore")).strip():
         raise InvalidInput(f"{file.name} is empty. Give a table with a header and rows.")
-    return Text(file, gzipped, encoding, text, has_quotes)
+    return Text(file, gzipped, encoding, text, has_quotes, line_count)
 
 
 def _blocks(file: File, gzipped: bool) -> Iterator[bytes]:
