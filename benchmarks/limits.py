@@ -1,6 +1,6 @@
 """Time the refusal of input past each limit, under a memory cap: `python -m benchmarks.limits`.
 
-It needs Linux. Every process of the command and of `rarefit up` may map 1 GB of data.
+It needs Linux. Every process of the command and of `rarefit up` has 1 GB of address space.
 """
 
 import gzip
@@ -26,7 +26,7 @@ from tests.servers import ADMIN_KEY, RAREFIT, environment, serving
 from tests.tables.files_made import workbook_of_xml
 from tests.tables_made import payments
 
-CAP = (resource.RLIMIT_DATA, (10**9, 10**9))
+CAP = (resource.RLIMIT_AS, (10**9, 10**9))
 KEY = {"Authorization": f"Bearer {ADMIN_KEY}"}
 ROW = b'{"amount":1,"age":1,"hour":1,"channel":"web","new_card":"no"}'
 

@@ -4,9 +4,8 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -16,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks.measuring import best_seconds
 from rarefit.tables.binding import bind_rows
 from rarefit.tables.dataset import Roles
 from rarefit.tables.loading import load_dataset, make_dataset
@@ -50,33 +50,37 @@ def table_of(rows: int, columns: int) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame(made, copy=False), (random.random(rows) < 0.05).astype(int)
 
 
-def seconds(work: Callable[[], object], repeats: int = 2) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def write_csv(path: Path, X: pd.DataFrame, y: np.ndarray, copies: int) -> None:
-    data = pa.Table.from_pandas(X.assign(target=y))
+    data = pa.Table.from_pandas(X).append_column("target", pa.array(y))
     options = pyarrow.csv.WriteOptions(quoting_style="none")
     pyarrow.csv.write_csv(pa.concat_tables([data] * copies), path, options)
 
 
+def many_levels(rows: int, columns: int) -> tuple[pd.DataFrame, np.ndarray]:
+    random = np.random.default_rng(0)
+    words = pd.Series([f"level {number}" for number in range(50_000)]).array
+    made = {f"c{at}": words.take(random.integers(0, len(words), rows)) for at in range(columns)}
+    return pd.DataFrame(made), (random.random(rows) < 0.05).astype(int)
+
+
 def reading(path: Path, megabytes: int) -> Iterator[Row]:
-    write_csv(path, *table_of(62_000, 20), copies=max(megabytes // 10, 1))
-    alone = seconds(lambda: pyarrow.csv.read_csv(path))
-    ours = seconds(lambda: load_dataset(path, Roles("target")))
-    task = f"`load_dataset`, CSV of {path.stat().st_size / 1e6:,.0f} MB"
-    yield task, f"{ours:.2f} s", f"{ours / alone:.1f} times pyarrow alone ({alone:.2f} s)"
+    shapes = {
+        "20 columns": (table_of(62_000, 20), max(megabytes // 10, 1)),
+        "5,000 columns": (table_of(2_000, 5_000), 1),
+        "6 categories of 50,000 levels": (many_levels(500_000, 6), 3),
+    }
+    for shape, (table, copies) in shapes.items():
+        write_csv(path, *table, copies)
+        alone = best_seconds(lambda: pyarrow.csv.read_csv(path), repeats=2)
+        ours = best_seconds(lambda: load_dataset(path, Roles("target")), repeats=2)
+        task = f"`load_dataset`, CSV of {path.stat().st_size / 1e6:,.0f} MB, {shape}"
+        yield task, f"{ours:.2f} s", f"{ours / alone:.1f} times pyarrow alone ({alone:.2f} s)"
 
 
 def making() -> Iterator[Row]:
     for rows, columns in ((1_000_000, 50), (2_000, 2_000)):
         work = partial(make_dataset, *table_of(rows, columns))
-        taken = seconds(work)
+        taken = best_seconds(work, repeats=2)
         tracemalloc.start()
         size = work().values.nbytes
         copies = tracemalloc.get_traced_memory()[1] / size
@@ -94,7 +98,7 @@ def binding(path: Path) -> Iterator[Row]:
     rows, taken, peak = map(float, printed.split())
     yield f"`bind_file`, {rows:,.0f} x 10", f"{taken:.2f} s", f"peak of {peak / 1024:.0f} MB"
     for count in (1, 1_000):
-        taken = seconds(partial(bind_rows, schema, X[:count].to_dict("records")), repeats=200)
+        taken = best_seconds(partial(bind_rows, schema, X[:count].to_dict("records")), repeats=200)
         yield f"`bind_rows`, {count:,} x 10", f"{taken * 1e6:,.0f} µs", ""
 
 

@@ -68,10 +68,12 @@ def stop_with_the_supervisor() -> None:
 
 
 def _start(lifeline: int, *arguments: str, keep: tuple[int, ...] = ()) -> subprocess.Popen[bytes]:
+    # glibc would reserve 64 MB for each thread of a web worker, which counts against `ulimit -v`.
+    defaults = {"MALLOC_ARENA_MAX": "2"} if arguments[0] == "serve" else {}
     # In a session of its own, Ctrl-C reaches it only as our orderly SIGTERM.
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "rarefit_services", *arguments],
-        env=os.environ | {LIFELINE: str(lifeline)},
+        env=defaults | os.environ | {LIFELINE: str(lifeline)},
         stdin=subprocess.DEVNULL,
         pass_fds=(lifeline, *keep),
         start_new_session=True,

@@ -153,7 +153,10 @@ def test_outcomes_of_alerts_alone_are_no_evidence(system, weak, strong):
 def test_the_command_asks_the_gate(cli, system, weak, strong, tmp_path):
     register(system, "fraud", weak)
     register(system, "fraud", strong)
-    FRESH.to_csv(path := tmp_path / "test.csv", index=False)
+    FRESH.assign(amount="much").to_csv(path := tmp_path / "test.csv", index=False)
+    refused = cli("models", "gate", "fraud", "--test", path)
+    assert (refused.code, "'much' is not a number" in refused.err) == (2, True)
+    FRESH.to_csv(path, index=False)
     assert "It is now in production" in cli("models", "gate", "fraud", "--test", path).out
     assert "is in production" in cli("models", "gate", "fraud").err
 

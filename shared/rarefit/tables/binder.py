@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from rarefit.tables.bound import Bound, infinity_warning, unseen_warning
+from rarefit.tables.column_values import read_column, with_notation
 from rarefit.tables.names import find_columns
-from rarefit.tables.reading import read_column, with_notation
 from rarefit.tables.schema import UNSEEN, Floats, Schema
 from rarefit.tables.spellings import counted
 from rarefit.tables.table import Cells, Table

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from rarefit.errors import InvalidInput
 from rarefit.tables.names import header_names
-from rarefit.tables.table import Cells, Coded, Table, arrow_cells, object_cells
+from rarefit.tables.table import Cells, Coded, Table
+from rarefit.tables.typed import arrow_cells, object_cells
 
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, list[str] | None]:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarefit.tables import dates
+from rarefit.tables.column_values import read_column, read_quickly, with_notation
 from rarefit.tables.numerals import is_number
-from rarefit.tables.reading import read_column, read_quickly, with_notation
 from rarefit.tables.schema import Column, Floats, Kind
 from rarefit.tables.spellings import (
     MISSING_WORDS,

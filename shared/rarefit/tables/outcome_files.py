@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rarefit.settings import Limits
+from rarefit.tables.column_values import read_column, with_notation
 from rarefit.tables.names import match_names
-from rarefit.tables.reading import read_column, with_notation
 from rarefit.tables.schema import Column
 from rarefit.tables.sources import name_of, read_batches
 from rarefit.tables.spellings import text_of

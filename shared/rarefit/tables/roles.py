@@ -7,11 +7,11 @@ import numpy as np
 
 from rarefit.errors import InvalidInput
 from rarefit.tables import dates
+from rarefit.tables.column_values import read_column, with_notation
 from rarefit.tables.dataset import Roles
 from rarefit.tables.meaning import bad_cell
 from rarefit.tables.names import require_distinct
 from rarefit.tables.numerals import is_number
-from rarefit.tables.reading import read_column, with_notation
 from rarefit.tables.schema import Column, Floats, Integers, Kind, Label
 from rarefit.tables.spellings import folded, listed, nearest, quoted, usual_spellings
 from rarefit.tables.table import Cells, Table

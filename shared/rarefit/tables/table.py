@@ -1,7 +1,6 @@
 """A table as it was read, before any cell is given a meaning."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -20,6 +19,7 @@ from rarefit.tables.spellings import text_of
 Scalar = TypeVar("Scalar", bound=np.generic)
 # What the source says that a column holds. Text files say nothing.
 Declared = Literal["nothing", "text", "category", "number", "date"]
+TEXT_TYPES = (pa.string(), pa.large_string())
 FEW_VALUES = 20  # up to this many different cells look like codes rather than measurements
 
 
@@ -78,7 +78,7 @@ class Cells:
 
     @property
     def is_arrow_text(self) -> bool:
-        return isinstance(self.data, pa.ChunkedArray) and self.data.type in _TEXT_TYPES
+        return isinstance(self.data, pa.ChunkedArray) and self.data.type in TEXT_TYPES
 
     @cached_property
     def coded(self) -> Coded:
@@ -167,50 +167,6 @@ class Table:
         return rows
 
 
-_TEXT_TYPES = (pa.string(), pa.large_string())
-_DECLARED: dict[type, Declared] = {str: "text", int: "number", bool: "category"}
-
-
-def arrow_cells(name: str, data: pa.ChunkedArray) -> Cells:
-    """A column of a typed source, such as Parquet."""
-    kind, types = data.type, pa.types
-    if types.is_dictionary(kind):
-        return Cells(name, _dictionary(data), "category")
-    if types.is_boolean(kind):
-        return Cells(name, data, "category")
-    if types.is_integer(kind) or types.is_floating(kind):
-        return Cells(name, data, "number")
-    if types.is_decimal(kind):
-        return Cells(name, data.cast(pa.string()).cast(pa.float64()), "number")
-    if types.is_timestamp(kind) or types.is_date(kind):
-        return Cells(name, data.cast(pa.timestamp("us"), safe=False), "date")
-    if types.is_duration(kind):
-        micro = data.cast(pa.duration("us"), safe=False).cast(pa.int64())
-        return Cells(name, as_floats(micro) / 1e6, "number")
-    if kind in _TEXT_TYPES or types.is_string_view(kind):
-        return Cells(name, data if kind in _TEXT_TYPES else data.cast(pa.large_string()), "text")
-    return object_cells(name, data.to_pylist())
-
-
-def _dictionary(data: pa.ChunkedArray) -> Coded:
-    whole = data.combine_chunks()
-    used = pc.dictionary_encode(whole.indices, null_encoding="encode")
-    cells = whole.dictionary.take(used.dictionary).to_pylist()
-    return Coded(cells, np.from_dlpack(used.indices).view(np.int32))
-
-
-def object_cells(name: str, cells: Sequence[Any]) -> Cells:
-    """A column of Python values, in which None is missing."""
-    kinds = set(map(type, cells)) - {type(None)}
-    if float in kinds and kinds <= {float, int}:
-        with suppress(OverflowError):
-            return Cells(name, np.array(cells, dtype=np.float64), "number")
-    if nested := {kind for kind in kinds if kind is tuple or not issubclass(kind, Hashable)}:
-        cells = [str(cell) if type(cell) in nested else cell for cell in cells]
-    declared = _DECLARED.get(kinds.pop(), "nothing") if len(kinds) == 1 else "nothing"
-    return Cells(name, Coded.of(cells), declared)
-
-
 def as_floats(data: pa.ChunkedArray, out: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
     """Arrow numbers with NaN for null. pyarrow's own `to_numpy` would import pandas."""
     out = np.empty(len(data)) if out is None else out
@@ -220,10 +176,6 @@ def as_floats(data: pa.ChunkedArray, out: NDArray[np.float64] | None = None) -> 
             part = out[start : start + size]
             part[:] = np.frombuffer(chunk.buffers()[1], np.float64, size, chunk.offset * 8)
             if chunk.null_count:
-                part[as_flags(chunk.is_null())] = np.nan
+                part[np.from_dlpack(chunk.is_null().cast(pa.uint8())).view(np.bool_)] = np.nan
             start += size
     return out
-
-
-def as_flags(flags: pa.Array) -> NDArray[np.bool_]:
-    return np.from_dlpack(flags.cast(pa.uint8())).view(np.bool_)

@@ -60,6 +60,15 @@ class Case(NamedTuple):
     predicted: int
 
 
+def check_test_table(system: System, dataset_id: str, model: "Model") -> None:
+    """Raise whatever keeps the model from reading the table."""
+    from rarefit.tables.loading import load_like
+
+    stored = system.datasets.find(dataset_id)
+    with system.datasets.source(stored) as source:
+        load_like(source, model.schema, model.classes, stored.roles, name=stored.body["name"])
+
+
 def from_test_table(
     system: System, dataset_id: str, current: "Model", challenger: "Model"
 ) -> Evidence:

@@ -88,7 +88,9 @@ def run_gate(system: System, asked: Json, progress: Progress) -> Commit:
     number = _challenging(system, name, asked["version"])
     progress(0.0, "Comparing the versions")
     challenger = load_version(system, system.registry.resolve(name, number))
-    sources = by_test_table(system, asked["test_dataset_id"]) or {
+    if test_id := asked["test_dataset_id"]:  # a table that cannot be read is an error, no verdict
+        evidence.check_test_table(system, test_id, challenger)
+    sources = by_test_table(system, test_id) or {
         "the shadow's outcomes": partial(_shadow_outcomes, system, name, number),
         "kept rows with outcomes": partial(_later_cases, system, name, number),
     }

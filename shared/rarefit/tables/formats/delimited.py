@@ -1,13 +1,9 @@
 """CSV and its kin. Every cell is read as text, so that `007` and `NA` arrive as typed."""
 
-import csv
-import io
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -15,39 +11,18 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rarefit.errors import InvalidInput
-from rarefit.tables.formats.header import ROWS_TO_SEARCH, find_header
+from rarefit.tables.formats.layout import Layout, find_layout
 from rarefit.tables.formats.text import BLOCK, Text
 from rarefit.tables.limits import check_shape
-from rarefit.tables.names import header_names
 from rarefit.tables.spellings import counted, quoted
 from rarefit.tables.table import Cells, Table
 
-_DELIMITERS = ",\t;|"
 _READ_NATIVELY = ("ascii", "utf-8", "utf-8-sig")  # any other goes through Python's codecs
 
 
-@dataclass(frozen=True)
-class _Layout:
-    delimiter: str
-    names: list[str]
-    lines_to_skip: int  # down to the header and including it
-    has_rows: bool
-    fitness: tuple[float, ...]
-
-
 def batches(text: Text) -> Iterator[Table]:
-    lines = list(islice(io.StringIO(text.head, newline=""), 20 * ROWS_TO_SEARCH))
-    present = [delimiter for delimiter in _DELIMITERS if delimiter in text.head] or [","]
-    widest = max(line.count(mark) for line in lines[:2] for mark in present)
-    if widest > 100 * text.file.limits.max_columns:  # too many even to split
-        check_shape(text.file.name, text.file.limits, columns=widest + 1)
-    layouts = (_layout(text, lines, delimiter) for delimiter in dict.fromkeys([",", *present]))
-    layout = max(layouts, key=lambda layout: layout.fitness)
-    check_shape(text.file.name, text.file.limits, columns=len(layout.names))
-    if not layout.names:
-        raise InvalidInput(f"{text.file.name} has no header. Start it with a row of column names.")
-
-    block_size = max(BLOCK, 200 * max(map(len, lines[:2])))
+    layout = find_layout(text)
+    block_size = max(BLOCK, 200 * layout.line_length)
     if text.file.whole and text.line_count >= text.file.limits.max_rows:
         # Only parsing tells the rows from the other lines, and in batches it takes no memory.
         parts = _parse(replace(text, file=replace(text.file, whole=False)), layout, block_size)
@@ -65,29 +40,7 @@ def batches(text: Text) -> Iterator[Table]:
         start = rows.stop
 
 
-def _layout(text: Text, lines: list[str], delimiter: str) -> _Layout:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows, last_lines = [], []
-    with suppress(csv.Error):  # a very long cell ends the search
-        for row in islice(reader, ROWS_TO_SEARCH):
-            rows.append(row)
-            last_lines.append(reader.line_num)
-    header = find_header(rows, text.file.expected)
-    if not header.width:
-        return _Layout(delimiter, [], 0, False, ())
-    names, body = rows[header.position], [row for row in rows[header.position + 1 :] if row]
-    # A separator at the end of each row but not of the header, or the other way round.
-    if len(names) > header.width and not "".join(names[header.width :]).strip():
-        names = names[: header.width]
-    elif body and not "".join(cell for row in body for cell in row[len(names) :]).strip():
-        names = names + [""] * (header.width - len(names))
-    fits = header.regularity if len(names) == header.width else 0.0
-    fitness = (header.matches, len(names) > 1, fits, len(names))
-    skipped = last_lines[header.position]
-    return _Layout(delimiter, header_names(names), skipped, len(lines) > skipped, fitness)
-
-
-def _parse(text: Text, layout: _Layout, block_size: int) -> Iterator[pa.Table]:
+def _parse(text: Text, layout: Layout, block_size: int) -> Iterator[pa.Table]:
     schema = pa.schema([(str(at), pa.string()) for at in range(len(layout.names))])
     misfits: list[Any] = []
 

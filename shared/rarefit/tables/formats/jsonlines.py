@@ -13,7 +13,8 @@ from rarefit.tables.formats.text import Text
 from rarefit.tables.limits import check_shape, past_limit
 from rarefit.tables.names import header_names
 from rarefit.tables.spellings import quoted
-from rarefit.tables.table import FEW_VALUES, Cells, Table, object_cells
+from rarefit.tables.table import FEW_VALUES, Cells, Table
+from rarefit.tables.typed import object_cells
 
 # Also after a comment or an opening bracket, so that the refusal speaks of JSON.
 START = re.compile(r'(?:[#/`].*+)?\s*+(?:\[\s*+)?\{\s*+(?:"(?:[^"\\\n]|\\.)*+"\s*+:|\})')

@@ -8,7 +8,8 @@ import pyarrow as pa
 from rarefit.tables.formats.file import File
 from rarefit.tables.limits import check_packing, check_shape, check_unpacked
 from rarefit.tables.names import header_names
-from rarefit.tables.table import Table, arrow_cells
+from rarefit.tables.table import TEXT_TYPES, Table
+from rarefit.tables.typed import arrow_cells
 
 
 def batches(file: File) -> Iterator[Table]:
@@ -18,7 +19,7 @@ def batches(file: File) -> Iterator[Table]:
         footer = ParquetFile(stream)
         _check_size(file, footer.metadata)
         # As dictionaries, a long text that a million rows repeat is held once.
-        texts = {f.name for f in footer.schema_arrow if f.type in (pa.string(), pa.large_string())}
+        texts = {f.name for f in footer.schema_arrow if f.type in TEXT_TYPES}
         reader = ParquetFile(
             stream, metadata=footer.metadata, read_dictionary=list(texts), pre_buffer=False
         )
