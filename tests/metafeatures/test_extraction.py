@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from rarefit.metafeatures.extraction import extract
@@ -27,3 +28,11 @@ def test_all_seven_groups_and_four_summaries_are_measured(measures):
 def test_sizes_are_those_of_the_whole_table_not_of_the_sample(measures):
     assert measures["size.rows"] == measures["pymfe.nr_inst"] == 2500
     assert measures["size.imbalance_ratio"] == 11.5
+
+
+def test_a_table_of_many_classes_is_measured_on_some_and_counts_them_all():
+    table = payments(rows=1500, rare=100)
+    table["fraud"] = pd.qcut(table["amount"], 30, labels=False).astype(str)
+    measures = extract(as_dataset(table), with_pymfe=False)
+    assert measures["size.classes"] == 30
+    assert measures["landmark.linear.roc_auc"] > 0.7

@@ -1,12 +1,13 @@
 import pickle
 
 import numpy as np
+import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rarefit import RarefitClassifier
+from rarefit import RarefitClassifier, RarefitError
 from tests.tables_made import payments
 
 
@@ -34,3 +35,8 @@ def test_the_rare_class_may_sort_first_and_columns_bind_by_name():
         classifier.predict(table) == 0, probabilities[:, 0] >= classifier.threshold_
     )
     assert classifier.explain(table.head(1))[0][0]["column"] in table
+
+
+def test_an_option_out_of_range_is_one_of_our_errors():
+    with pytest.raises(RarefitError, match=r"^budget: .* greater than 0, not 0\.$"):
+        RarefitClassifier(time_budget=0).fit([[0], [1]], [0, 1])

@@ -173,3 +173,20 @@ def test_a_winner_that_cannot_be_stored_gives_way_to_the_next(monkeypatch):
 def test_a_candidate_that_cannot_be_trained_says_why():
     with pytest.raises(InvalidInput, match="handles two classes, not 3"):
         trained(as_dataset(faults()), "none+BalanceCascadeClassifier")
+
+
+def test_many_classes_leave_most_of_the_budget_to_the_race():
+    table = payments(rows=20_000, rare=100)
+    table["fraud"] = pd.qcut(table["amount"], 100, labels=False).astype(str)
+    arena = Arena.of(as_dataset(table), 10, seed=0, fewest_folds=1)
+    assert Clock(arena, fit_costs(shipped_snapshot()), 0, budget=10, threads=1).closing_seconds < 2
+
+
+def test_a_wide_table_is_narrowed_to_what_matters_without_flattering_the_estimate():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 1500))).rename(columns=str)
+    noise = trained(as_dataset(table.assign(ill=np.arange(200) % 4 == 0)), LINEAR)
+    assert noise.report["metrics"]["roc_auc"] < 0.62
+    assert any("1,500 number columns" in caution for caution in noise.report["cautions"])
+    spread = trained(as_dataset(table.assign(ill=table["700"].abs() > 1.2)), BASELINE)
+    assert len(spread.encoder.numbers) == 300
+    assert spread.report["importance"][0]["column"] == "700"

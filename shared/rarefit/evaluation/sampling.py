@@ -57,9 +57,14 @@ def sample_rows(dataset: Dataset, most_rows: int, *, keep_rare: int, seed: int =
     return random.permutation(np.concatenate(rows))
 
 
-def most_separating(matrix: Floats, y: Integers, count: int) -> Integers:
-    """The columns whose means differ most between the classes, in their own order."""
+def separation(matrix: Floats, y: Integers) -> Floats:
+    """For each column, how far its means differ between the classes."""
     centred = matrix - matrix.mean(axis=0)
     means = np.array([centred[y == label].mean(axis=0) for label in np.unique(y)])
-    separation = means.var(axis=0) / (centred.var(axis=0) + 1e-12)
-    return np.sort(np.argsort(-separation, kind="stable")[:count])
+    ratios: Floats = means.var(axis=0) / (centred.var(axis=0) + 1e-12)
+    return ratios
+
+
+def most_separating(matrix: Floats, y: Integers, count: int) -> Integers:
+    """The columns that separate the classes best, in their own order."""
+    return np.sort(np.argsort(-separation(matrix, y), kind="stable")[:count])

@@ -3,7 +3,14 @@
 import numpy as np
 
 from rarefit.tables.dataset import Dataset
-from rarefit.tables.encoder import DATE_PARTS, FIRST_LEVEL, Encoder, lookup_rows, with_date_parts
+from rarefit.tables.encoder import (
+    DATE_PARTS,
+    FIRST_LEVEL,
+    Encoder,
+    lookup_rows,
+    squashed,
+    with_date_parts,
+)
 from rarefit.tables.schema import Column, Floats, Integers, Schema
 
 MOST_FLAGS = 24  # a category with more levels is described by its class rates and frequency
@@ -94,9 +101,9 @@ def _scales(values: Floats, numbers: Integers, plain: bool) -> tuple[Floats, ...
         return medians, np.ones_like(medians), -medians, np.ones_like(medians)
     spreads = np.where(high > low, high - low, (highest - lowest) / 8)
     spreads = np.where(spreads > 0, spreads, 1.0)
-    squashed = np.arcsinh(np.nan_to_num((ordered - medians) / spreads))
-    deviations = squashed.std(axis=0)
-    return medians, spreads, squashed.mean(axis=0), np.where(deviations > 0, deviations, 1.0)
+    tamed = squashed(np.nan_to_num((ordered - medians) / spreads, copy=False))
+    deviations = tamed.std(axis=0)
+    return medians, spreads, tamed.mean(axis=0), np.where(deviations > 0, deviations, 1.0)
 
 
 def _flagged_levels(column: Column, counts: Integers, plain: bool) -> tuple[list[int], bool]:

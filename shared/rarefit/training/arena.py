@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from rarefit.evaluation.copies import guard_against_copies
 from rarefit.evaluation.folds import Fold, make_folds
 from rarefit.tables.dataset import Dataset
-from rarefit.tables.encoder_fitting import encoded_width, fit_encoder
+from rarefit.tables.encoder_fitting import encoded_width
 from rarefit.tables.schema import Floats, Integers
+from rarefit.training.narrowing import Narrowing
 
 FOLDS = 5
 ENOUGH_RARE = 1_200  # held-out rows of the rarest class past which more folds teach little
 CELLS_A_SECOND, MOST_CELLS = 500_000, 30_000_000
 HELD_OUT_A_SECOND, MOST_HELD_OUT = 1_500, 60_000
+FEW_CLASSES = 20  # with more, a held-out row costs more to calibrate, so fewer are held out
 FEWEST_ROWS = 1_000
 
 
@@ -46,6 +48,7 @@ class Part:
 @dataclass(frozen=True, eq=False)
 class Arena:
     dataset: Dataset
+    narrowing: Narrowing
     tickets: Floats
     parts: list[Part]  # one for each fold
     tests: list[Floats]
@@ -67,22 +70,23 @@ class Arena:
 
         folds = _enough(make_folds(dataset, FOLDS, seed), dataset, fewest_folds)
         tested = np.concatenate([fold.test for fold in folds])
-        most = np.clip(HELD_OUT_A_SECOND * budget, 4 * FEWEST_ROWS, MOST_HELD_OUT)
+        affordable = HELD_OUT_A_SECOND * budget * min(1, FEW_CLASSES / len(shares))
+        most = np.clip(affordable, 4 * FEWEST_ROWS, MOST_HELD_OUT)
         scored = class_shares(np.bincount(dataset.y[tested], minlength=len(shares)), most)
         chosen: NDArray[np.bool_] = _tickets(dataset.y, random) < scored[dataset.y]
         test_rows = [fold.test[chosen[fold.test]] for fold in folds]
 
+        narrowing = Narrowing.of(dataset.schema, budget)
         parts, tests = [], []
         for fold, rows in zip(folds, test_rows, strict=True):
             train = dataset.take(fold.train)
-            encoder, matrix = fit_encoder(train)
+            encoder, matrix = narrowing.fit_encoder(train)
             parts.append(Part(matrix, train.y, train.weights, tickets[fold.train]))
             tests.append(encoder.transform(dataset.values[rows]))
         held_out = dataset.take(np.concatenate(test_rows))
-        weights = (1.0 if held_out.weights is None else held_out.weights) / (shares * scored)[
-            held_out.y
-        ]
-        return cls(dataset, tickets, parts, tests, replace(held_out, weights=weights, times=None))
+        weights = held_out.row_weights / (shares * scored)[held_out.y]
+        held_out = replace(held_out, weights=weights, times=None)
+        return cls(dataset, narrowing, tickets, parts, tests, held_out)
 
     @property
     def width(self) -> int:

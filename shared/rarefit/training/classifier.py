@@ -89,7 +89,7 @@ class RarefitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: Any, *, groups: Any = None, times: Any = None, weights: Any = None
     ) -> Self:
         """`groups` keeps an entity's rows in one fold, and `times` keeps the future out of it."""
-        options = TrainingOptions(
+        options = TrainingOptions.of(
             budget=self.time_budget,
             objective=self.objective,
             max_members=self.max_members,

@@ -43,11 +43,8 @@ class Clock:
     @property
     def closing_seconds(self) -> float:
         """For what follows the refit: the export, the fair estimate and the importances."""
-        return (
-            0.15
-            + 0.03 * self.budget
-            + 1.2e-5 * self.arena.held_out.y.size * len(self.arena.dataset.classes)
-        )
+        rows = self.arena.held_out
+        return 0.15 + 0.03 * self.budget + len(rows) * (2e-5 + 2e-6 * len(rows.classes))
 
     def expected_fit(self, recipe: Recipe) -> float:
         """Seconds for one fold."""

@@ -1,15 +1,14 @@
 """What a user may ask of training."""
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from rarefit.training.objective import Objective
+from rarefit.validation import Request
 
 MOST_MEMBERS = 5
 
 
-class TrainingOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+class TrainingOptions(Request):
     budget: float = Field(30.0, gt=0, le=86_400, description="Seconds that training may take.")
     objective: str = Field("composite", description="What the threshold is chosen for.")
     max_members: int = Field(MOST_MEMBERS, ge=1, le=20, description="The most pipelines to blend.")

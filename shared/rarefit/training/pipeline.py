@@ -69,7 +69,7 @@ def train(
             decision=Decision(threshold=0.5),
             held_out=hold_out_fairly(race.trials, rows, options.max_members, options.seed),
             reference=reference_rows(arena.dataset),
-            report={"cautions": list(arena.dataset.notes)},
+            report={"cautions": [*arena.dataset.notes, *arena.narrowing.notes]},
         )
         model = redecide(at_prevalence(model, options.prevalence), options.objective)
         report = describe_race(race, model, options) | {

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -157,8 +158,11 @@ class Race:
     def _affords(
         self, fit_seconds: float, replacing: Trial | None = None, waves_done: int = 0
     ) -> bool:
-        needed = fit_seconds * (self.clock.waves - waves_done) + self._refit_seconds(fit_seconds)
-        return needed <= self._spare(replacing)
+        return fit_seconds <= self._longest_fit(replacing, waves_done)
+
+    def _longest_fit(self, replacing: Trial | None, waves_done: int) -> float:
+        """Seconds that a fold may take, if the rest and the refit are to take as long."""
+        return self._spare(replacing) / (self.clock.waves - waves_done + self._refit_seconds(1.0))
 
     def _try(self, recipe: Recipe, parent: Trial | None) -> Trial | None:
         name = recipe.candidate.id
@@ -193,19 +197,20 @@ class Race:
         """Fit the folds in waves, and give up between waves if the rest are not worth fitting."""
         arena, threads = self.arena, self.clock.threads
         shares = arena.shares(recipe.rows)
-        deadline = time.perf_counter() + self._spare(parent) if self.trials else None
 
-        def fit_fold(fold: int) -> tuple[Floats, float]:
+        def fit_fold(fold: int, most_seconds: float) -> tuple[Floats, float]:
             started = time.perf_counter()
-            estimator = recipe.fit(arena.parts[fold], shares, self.seed, deadline)
+            estimator = recipe.fit(arena.parts[fold], shares, self.seed, started + most_seconds)
             scores = checked_scores(estimator, arena.tests[fold], len(arena.dataset.classes))
             return scores, time.perf_counter() - started
 
         done: list[tuple[Floats, float]] = []
         status = None
         for wave in range(self.clock.waves):
+            folds = range(len(arena.parts))[wave * threads :][:threads]
+            most_seconds = self._longest_fit(parent, wave) if self.trials else np.inf
             try:
-                done += self.pool.map(fit_fold, range(len(arena.parts))[wave * threads :][:threads])
+                done += self.pool.map(fit_fold, folds, repeat(most_seconds))
             except Abandoned:
                 raise
             except Exception as error:  # a library may fail in any way; the race goes on

@@ -7,7 +7,6 @@ from rarefit.candidates.fitting import class_scores, failure_reason
 from rarefit.scoring.model import Member
 from rarefit.scoring.scorers import Scorer
 from rarefit.tables.encoder import Encoder
-from rarefit.tables.encoder_fitting import fit_encoder
 from rarefit.training.arena import Part
 from rarefit.training.race import Race
 from rarefit.training.trials import Recipe, Trial
@@ -19,7 +18,7 @@ TOLERANCE = 1e-6
 def refit(race: Race, *, exactly: bool) -> tuple[Encoder, tuple[Member, ...]]:
     """A winner that fails now leaves the race, and the blend is chosen again without it."""
     arena = race.arena
-    encoder, matrix = fit_encoder(arena.dataset)
+    encoder, matrix = arena.narrowing.fit_encoder(arena.dataset)
     part = Part(matrix, arena.dataset.y, arena.dataset.weights, arena.tickets)
     checked = encoder.transform(arena.dataset.values[:: 1 + len(matrix) // CHECKED_ROWS])
 

@@ -58,7 +58,7 @@ class Recipe:
         )
         return float(growth * 2 ** (self.doublings - smaller.doublings))
 
-    def fit(self, part: Part, shares: Floats, seed: int, deadline: float | None = None) -> Any:
+    def fit(self, part: Part, shares: Floats, seed: int, deadline: float = np.inf) -> Any:
         matrix, y, weights = part.sample(shares)
         estimator = build_classifier(self.candidate.preset, seed)
         if self.doublings:
@@ -70,9 +70,7 @@ class Recipe:
             estimator.set_params(n_estimators=2 * estimator.n_estimators)
             if self.can_boost_longer:
                 estimator.set_params(learning_rate=estimator.learning_rate / 2)
-        options = {}
-        if deadline is not None and self.can_be_stopped:
-            options["callbacks"] = [_StopAt(deadline)]
+        options = {"callbacks": [_StopAt(deadline)]} if self.can_be_stopped else {}
         with trusting_own_input():
             if self.candidate.resampler != NO_RESAMPLER:
                 (matrix, y), weights = resample(matrix, y, self.candidate.resampler, seed), None
