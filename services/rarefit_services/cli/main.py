@@ -123,7 +123,7 @@ def _message_for(error: Exception) -> str | None:
     from pydantic import ValidationError
 
     if isinstance(error, ValidationError) and error.title in ("Settings", "Limits"):
-        from rarefit.usecases.requests import invalid_input
+        from rarefit.validation import invalid_input
 
         return str(invalid_input(error, prefix="RAREFIT_"))
     return None

@@ -15,7 +15,8 @@ from rarefit.bodies import (
 )
 from rarefit.storage.references import PRODUCTION, parse_version
 from rarefit.usecases import models, reporting
-from rarefit.usecases.requests import Alias, DecisionRequest, Request
+from rarefit.usecases.requests import Alias, DecisionRequest
+from rarefit.validation import Request
 from rarefit_services.web.operations import Paging, operation, system
 
 routes = APIBlueprint("models", __name__, url_prefix="/v1/models", tag="Models")

@@ -18,8 +18,9 @@ from rarefit.settings import Limits
 from rarefit.storage.references import PRODUCTION, parse_version
 from rarefit.usecases import file_scoring
 from rarefit.usecases.predicting import MOST_REASONS, GivenFile, GivenRows, predictions_body
-from rarefit.usecases.requests import Request, ShortText, invalid_input
+from rarefit.usecases.requests import ShortText
 from rarefit.usecases.routing import Which
+from rarefit.validation import Request, invalid_input
 from rarefit_services.serving.worker import Worker, routing_key, worker
 from rarefit_services.web.incoming import parse_json, read_body, uploaded_path
 from rarefit_services.web.operations import operation, system

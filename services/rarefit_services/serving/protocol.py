@@ -12,8 +12,8 @@ from rarefit.caller import caller
 from rarefit.errors import InvalidInput, Unavailable
 from rarefit.storage.references import parse_version
 from rarefit.usecases.predicting import GivenRows
-from rarefit.usecases.requests import invalid_input
 from rarefit.usecases.routing import Route
+from rarefit.validation import invalid_input
 from rarefit_services.serving import tensors
 from rarefit_services.serving.worker import routing_key, worker
 from rarefit_services.web.health import require_database

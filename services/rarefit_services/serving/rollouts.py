@@ -8,7 +8,8 @@ from rarefit.bodies import JobBody
 from rarefit.serving_bodies import RolloutBody
 from rarefit.storage.references import parse_version
 from rarefit.usecases import gate, rollouts
-from rarefit.usecases.requests import Alias, Request, ShortText
+from rarefit.usecases.requests import Alias, ShortText
+from rarefit.validation import Request
 from rarefit_services.web.operations import accepted, operation, system
 
 routes = APIBlueprint("rollouts", __name__, url_prefix="/v1/models", tag="Rollouts")

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from rarefit import errors
 from rarefit.bodies import Problem
 from rarefit.caller import caller
-from rarefit.usecases.requests import explain, invalid_input
+from rarefit.validation import explain, invalid_input
 from rarefit_services.web.access import BROWSABLE
 from rarefit_services.web.operations import json_reply
 from rarefit_services.web.pacing import TooSlow

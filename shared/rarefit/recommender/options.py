@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from rarefit.validation import Request
 
 Metric = Literal[
     "composite",
@@ -17,9 +19,7 @@ Metric = Literal[
 ]
 
 
-class RecommendOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class RecommendOptions(Request):
     top: int = Field(3, ge=1, le=300, description="How many candidates to describe.")
     method: Literal["learned", "paper"] = "learned"
     objective: Metric = Field("composite", description="The metric to rank by.")

@@ -4,6 +4,7 @@ import numpy as np
 
 from rarefit.candidates.catalogue import Candidate
 from rarefit.knowledge.snapshot import Snapshot
+from rarefit.metafeatures.landmarkers import LANDMARKERS
 from rarefit.recommender.ranking import Ranking
 from rarefit.recommender.similarity import Measures, RankScale, nearest
 
@@ -44,14 +45,16 @@ def reason_for(
     own = regrets[:, [snapshot.candidates.index(candidate.id)]]
     in_top_quarter = int(((regrets < own).mean(axis=1) < 0.25).sum())
     return (
-        f"{_quick_trials(measures) if candidate.id == ranking.order[0] else ''}"
+        f"{_quick_trials(candidate, measures)}"
         f"This candidate was in the best quarter on {in_top_quarter} of the {len(near)} most "
         f"similar datasets, typically {np.median(own):.3f} from the best."
     )
 
 
-def _quick_trials(measures: Measures) -> str:
+def _quick_trials(candidate: Candidate, measures: Measures) -> str:
     leader = max(_KINDS, key=lambda name: measures.get(f"landmark.{name}.skill") or 0)
+    if LANDMARKERS[leader].classifier != candidate.classifier:
+        return ""
     return f"In quick trials on this table, {_KINDS[leader]} did best. "
 
 

@@ -128,9 +128,7 @@ def recommend(
     (300,)
     """
     asked = {"top": top, "method": method, "objective": objective, "verify": verify}
-    options = RecommendOptions.model_validate(
-        asked | {"resamplers": resamplers, "classifiers": classifiers}
-    )
+    options = RecommendOptions.of(**asked, resamplers=resamplers, classifiers=classifiers)
     dataset = make_dataset(X, y, positive=positive)
     return recommend_for(dataset, snapshot or shipped_snapshot(), options)
 

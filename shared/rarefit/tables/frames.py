@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from rarefit.tables.typed import arrow_cells, object_cells
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, list[str] | None]:
     """`X` as a DataFrame over the same memory, and its columns' names if it came with any."""
+    if isinstance(X, str | PathLike):
+        raise InvalidInput(f"X is {X!r:.80}, not a table. Read it first, as with pandas.read_csv.")
     if hasattr(X, "toarray"):
         raise InvalidInput("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if not isinstance(X, pd.DataFrame | pd.Series) and hasattr(X, "__arrow_c_stream__"):
@@ -48,7 +51,7 @@ def vector_cells(name: str, vector: Any, rows: int) -> Cells:
         if array.ndim == 2 and array.shape[1] == 1:
             array = array[:, 0]
         if array.ndim != 1:
-            given = "None" if vector is None else f"of shape {array.shape}"
+            given = f"of shape {array.shape}" if array.ndim else f"{vector!r:.80}"
             raise InvalidInput(f"{name} should be a 1d array, one value a row, but is {given}.")
         vector = pd.Series(array, copy=False)
     if len(vector) != rows:

@@ -1,15 +1,14 @@
 """What callers ask for, checked in the same way however it arrives."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from rarefit.bodies import Scope
-from rarefit.errors import InvalidInput
 from rarefit.recommender.options import RecommendOptions
 from rarefit.storage.references import check_alias, check_model_name
 from rarefit.training.options import TrainingOptions
+from rarefit.validation import Request
 
 ModelName = Annotated[str, AfterValidator(check_model_name), Field(examples=["churn"])]
 Alias = Annotated[str, AfterValidator(check_alias), Field(examples=["production"])]
@@ -17,38 +16,7 @@ Cores = Annotated[int | None, Field(ge=-1, le=4096, description="All of them by 
 ShortText = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-def explain(faults: Iterable[tuple[str, str]]) -> str:
-    """One message from the fields that pydantic refused and its reasons."""
-    return " ".join(
-        f"{field}: {reason.removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")
-        for field, reason in list(faults)[:5]
-    )
-
-
-def invalid_input(error: ValidationError, prefix: str = "") -> InvalidInput:
-    def fault(found: Mapping[str, Any]) -> tuple[str, str]:
-        field = ".".join(map(str, found["loc"]))
-        if prefix:  # a setting, whose value may be a secret
-            return prefix + field.upper(), found["msg"]
-        is_plain = found["type"] not in ("value_error", "missing", "extra_forbidden")
-        return field, found["msg"] + (f", not {found['input']!r:.80}" if is_plain else "")
-
-    return InvalidInput(explain(map(fault, error.errors())))
-
-
-class Request(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-    @classmethod
-    def of(cls, **fields: Any) -> Self:
-        """Make one, with the default for each field that is None, or raise `InvalidInput`."""
-        try:
-            return cls(**{name: value for name, value in fields.items() if value is not None})
-        except ValidationError as error:
-            raise invalid_input(error) from None
-
-
-class RecommendationRequest(Request, RecommendOptions):
+class RecommendationRequest(RecommendOptions):
     dataset_id: ShortText
 
     def options(self) -> RecommendOptions:
@@ -62,7 +30,7 @@ class EvaluationRequest(Request):
     n_jobs: Cores = None
 
 
-class PromotionRequest(Request, TrainingOptions):
+class PromotionRequest(TrainingOptions):
     name: ModelName
     rank: int | None = Field(None, ge=1, le=10_000, description="Train only this one.")
     candidate: ShortText | None = Field(None, description="Train this one from the catalogue.")
