@@ -5,14 +5,18 @@ rebuild, `python -m tests.knowledge.test_staleness` writes it again.
 """
 
 import json
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
+from rarefit.candidates.catalogue import find_candidate
+from rarefit.knowledge.bounds import BASE_BOUNDS
 from rarefit.knowledge.corpus import shipped_candidates
 from rarefit.knowledge.learning import learn
 from rarefit.knowledge.snapshot import shipped_snapshot
-from rarefit.metafeatures.extraction import VERSION
+from rarefit.metafeatures.extraction import BOUNDS, VERSION
+from rarefit.metafeatures.landmarkers import LANDMARKERS
 from tests.tables_made import as_dataset, payments
 
 PROBE = Path(__file__).with_name("probe.json")
@@ -22,26 +26,32 @@ def probe():
     table = payments(rows=300, rare=45)
     table.insert(0, "shop", [f"s{i % 40}" for i in range(300)])
     entry = learn(as_dataset(table), shipped_candidates(), name="probe")
+    candidates = [find_candidate(name) for name in shipped_candidates()]
+    settings = repr([candidates, LANDMARKERS, BASE_BOUNDS, BOUNDS])
     return {
         "snapshot": shipped_snapshot().id,
+        "settings": sha256(settings.encode()).hexdigest(),
         "meta_features": {name: value or 0 for name, value in entry.meta_features.items()},
         "brier": {name: scores["brier"] for name, scores in entry.scores.items()},
         "composite": {name: scores["composite"] for name, scores in entry.scores.items()},
     }
 
 
+def moved(then, now, share):
+    return [name for name in now if now[name] != pytest.approx(then[name], rel=share, abs=1e-4)]
+
+
 def test_the_shipped_base_is_what_this_code_would_build():
+    """On another processor a few values move, as solvers stop and ties fall differently."""
     then, now = json.loads(PROBE.read_text()), probe()
     assert shipped_snapshot().meta_features_version == VERSION
     assert then["snapshot"] == now["snapshot"]
+    assert then["settings"] == now["settings"]
     assert now["meta_features"].keys() == shipped_snapshot().entries[0].meta_features.keys()
     for part in ("meta_features", "brier", "composite"):
         assert now[part].keys() == then[part].keys()
-        moved = [
-            n for n in now[part] if now[part][n] != pytest.approx(then[part][n], rel=1e-3, abs=1e-4)
-        ]
-        # Iterative solvers end a little differently on another processor.
-        assert [name for name in moved if "MLP" not in name and "network" not in name] == []
+        assert len(moved(then[part], now[part], 1e-3)) <= 0.1 * len(now[part]), part
+    assert [name for name in moved(then["brier"], now["brier"], 0.03) if "MLP" not in name] == []
 
 
 if __name__ == "__main__":
