@@ -7,7 +7,7 @@ from rarefit.candidates.fitting import trusting_own_input
 from rarefit.candidates.flags import Categories
 from rarefit.candidates.pipelines import build_pipeline
 from rarefit.candidates.presets import RESAMPLERS
-from rarefit.candidates.resampling import resample
+from rarefit.candidates.resampling import resample, resample_as_paper
 from rarefit.errors import InvalidInput
 from rarefit.tables.encoder_fitting import fit_encoder
 from tests.tables_made import as_dataset, payments
@@ -43,6 +43,14 @@ def test_smote_balances_a_table_of_categories_with_three_rare_rows():
     matrix, y = resample(fit_encoder(dataset)[1], dataset.y, "SMOTE")
     assert np.bincount(y).tolist() == [55, 55]
     assert Categories.of(matrix).numbers == []
+
+
+def test_under_the_papers_protocol_whole_numbers_stay_whole():
+    dataset = as_dataset(payments()[["amount", "hour", "fraud"]])
+    matrix, _ = resample_as_paper(fit_encoder(dataset, plain=True)[1], dataset.y, "SMOTE")
+    amounts, hours = matrix[len(dataset) :].T
+    assert (hours % 1 == 0).all()
+    assert (amounts % 1 != 0).any()
 
 
 @pytest.mark.parametrize("name", ["SMOTE+XGBClassifier", "none+SVC:sharp"])

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from imblearn.over_sampling import SMOTEN, SMOTENC
 from imblearn.under_sampling import EditedNearestNeighbours, TomekLinks
 
@@ -23,10 +24,13 @@ NEIGHBOURHOODS = dict.fromkeys(["SMOTE", "BorderlineSMOTE", "SVMSMOTE"], "k_neig
 def resample_as_paper(
     matrix: Floats, y: Integers, resampler: str, seed: int = PAPER_SEED
 ) -> tuple[Floats, Integers]:
+    """The paper's tables have integer columns, in which synthetic values lose their fractions."""
     if resampler == NO_RESAMPLER:
         return matrix, y
-    matrix, y = construct(RESAMPLERS[resampler], resampler, seed).fit_resample(matrix, y)
-    return matrix, y
+    whole = ((matrix == np.trunc(matrix)) & (np.abs(matrix) < 2**53)).all(axis=0)
+    table = pd.DataFrame(matrix).astype(dict.fromkeys(np.flatnonzero(whole).tolist(), np.int64))
+    table, y = construct(RESAMPLERS[resampler], resampler, seed).fit_resample(table, y)
+    return np.ascontiguousarray(table, dtype=np.float64), y
 
 
 def resample(
