@@ -34,7 +34,7 @@ def test_the_papers_protocol_equals_a_plain_cross_validation(score):
     names = ["f1", "roc_auc", "balanced_accuracy"]
     plain = plain_cross_validate(
         make_pipeline(SMOTE(random_state=42), GaussianNB()),
-        table[["amount", "hour"]].to_numpy(),
+        table[["amount", "hour"]],
         table["fraud"] == "yes",
         cv=RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=42),
         scoring=names,
