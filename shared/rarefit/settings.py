@@ -1,13 +1,22 @@
 """Settings, read from `RAREFIT_*` environment variables."""
 
+import codecs
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
+def _codec_names(text: str) -> str:
+    try:
+        return ",".join(codecs.lookup(name.strip()).name for name in text.split(","))
+    except LookupError as error:
+        raise ValueError(f"{error}. Give names like cp1250, with commas between them") from None
+
+
 class Limits(BaseSettings):
-    """Sizes past which input is refused before the work or the memory is spent."""
+    """What input is accepted. Past a size, it is refused before the work or memory is spent."""
 
     model_config = SettingsConfigDict(env_prefix="RAREFIT_", env_ignore_empty=True, frozen=True)
 
@@ -25,6 +34,10 @@ class Limits(BaseSettings):
     max_queued_jobs: PositiveInt = 1_000
     max_cell_seconds: float = 600.0  # for one candidate on one fold
     max_cell_bytes: PositiveInt = 4 * 2**30
+    # One for each script: two Latin pages cannot be told apart, and `£5` would become `Ł5`.
+    code_pages: Annotated[str, AfterValidator(_codec_names)] = (
+        "cp1252,cp1251,cp1253,cp932,cp949,gb18030"
+    )
 
 
 class Settings(Limits):

@@ -75,8 +75,8 @@ def test_a_label_is_not_taken_for_the_header(load):
     ("encoding", "towns"),
     [
         ("cp1252", ["São João", "Ærø", "½ µ°"]),
-        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
-        ("cp1250", ["Plzeň", "České Budějovice", "Třebíč"]),
+        ("cp1252", ["España", "Italy"]),
+        ("cp1252", ["Århus", "Øst"]),
         ("cp1251", ["Москва", "Казань", "Самара"]),
         ("cp1253", ["Αθήνα", "Πάτρα"]),
         ("cp932", ["東京", "大阪", "さいたま"]),
@@ -86,6 +86,18 @@ def test_text_in_a_windows_code_page_comes_back_as_typed(encoding, towns, load):
     dataset = load(csv_of(town=towns).encode(encoding))
     assert set(column(dataset, "town")[0].levels) == set(towns)
     assert f"its code page was guessed: {encoding}" in dataset.notes[0]
+
+
+def test_pounds_in_a_windows_file_are_amounts(load):
+    dataset = load(csv_of(price=["£5", "£17", "£3"]).encode("cp1252"))
+    assert column(dataset, "price")[1][:3].tolist() == [5, 17, 3]
+
+
+def test_another_code_page_is_read_once_it_is_named(load, monkeypatch):
+    towns = ["Łódź", "Kraków", "Gdańsk"]
+    assert "RAREFIT_CODE_PAGES" in load(csv_of(town=towns).encode("cp1250")).notes[0]
+    monkeypatch.setenv("RAREFIT_CODE_PAGES", "windows-1250")
+    assert set(column(load(csv_of(town=towns).encode("cp1250")), "town")[0].levels) == set(towns)
 
 
 def test_numbers_may_name_the_columns(load):

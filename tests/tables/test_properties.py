@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from rarefit.errors import InvalidInput
 from rarefit.tables.binding import bind_frame, bind_rows
+from rarefit.tables.column_values import read_column
 from rarefit.tables.dates import read_date
 from rarefit.tables.loading import make_dataset
 from rarefit.tables.meaning import MEANINGS
 from rarefit.tables.numerals import read_number
-from rarefit.tables.reading import read_column
 from rarefit.tables.schema import Column, Schema
 from rarefit.tables.table import Cells
 from tests.tables.files_made import LABELS, arff_of, bound_values, orders

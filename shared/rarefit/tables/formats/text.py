@@ -17,7 +17,6 @@ LONGEST_LINE = 4 * BLOCK
 _LINES_THAT_ARE_NOT_ROWS = 20_000  # room for a title, or for the declarations of an ARFF file
 _HEAD_LINES = 20
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_WINDOWS = (*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5hkscs")
 _GZIP = b"\x1f\x8b"
 
 
@@ -34,7 +33,7 @@ class Text:
     def notes(self) -> tuple[str, ...]:
         guessed = (
             f"The text is not Unicode, so its code page was guessed: {self.encoding}. "
-            "If letters or currency signs look wrong, save the file as UTF-8."
+            "If letters look wrong, save the file as UTF-8, or name yours in RAREFIT_CODE_PAGES."
         )
         return () if self.encoding in _UNICODE else (guessed,)
 
@@ -68,9 +67,9 @@ def open_text(file: File) -> Text:
         if file.whole:
             line_count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(line_end)))
             check_shape(file.name, file.limits, rows=line_count - _LINES_THAT_ARE_NOT_ROWS)
-    sample = head + later_letters
+    sample, encodings = head + later_letters, [*_UNICODE, *file.limits.code_pages.split(",")]
     encoding = chardet.detect(
-        sample, max_bytes=len(sample) + 1, include_encodings=_UNICODE + _WINDOWS, compat_names=False
+        sample, max_bytes=len(sample) + 1, include_encodings=encodings, compat_names=False
     )["encoding"]
     if encoding is None:
         raise InvalidInput(
