@@ -117,6 +117,8 @@ def _message_for(error: Exception) -> str | None:
             "LightGBM needs the OpenMP runtime. Install it with `apt-get install libgomp1`, "
             "`dnf install libgomp` or `brew install libomp`."
         )
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer rows or columns, or fewer cores with --jobs."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
 
