@@ -8,7 +8,7 @@ from imblearn.over_sampling import SMOTEN, SMOTENC
 from imblearn.under_sampling import EditedNearestNeighbours, TomekLinks
 
 from rarefit.candidates.building import PAPER_SEED, construct
-from rarefit.candidates.flags import Categories
+from rarefit.candidates.flags import Categories, flag_columns
 from rarefit.candidates.presets import NO_RESAMPLER, RESAMPLERS
 from rarefit.tables.schema import Floats, Integers
 
@@ -24,11 +24,12 @@ NEIGHBOURHOODS = dict.fromkeys(["SMOTE", "BorderlineSMOTE", "SVMSMOTE"], "k_neig
 def resample_as_paper(
     matrix: Floats, y: Integers, resampler: str, seed: int = PAPER_SEED
 ) -> tuple[Floats, Integers]:
-    """The paper's tables have integer columns, in which synthetic values lose their fractions."""
+    """Synthetic values are cast to the paper's column types: integers, and bytes for flags."""
     if resampler == NO_RESAMPLER:
         return matrix, y
     whole = ((matrix == np.trunc(matrix)) & (np.abs(matrix) < 2**53)).all(axis=0)
-    table = pd.DataFrame(matrix).astype(dict.fromkeys(np.flatnonzero(whole).tolist(), np.int64))
+    types = dict.fromkeys(np.flatnonzero(whole).tolist(), "int64")
+    table = pd.DataFrame(matrix).astype(types | dict.fromkeys(flag_columns(matrix), "uint8"))
     table, y = construct(RESAMPLERS[resampler], resampler, seed).fit_resample(table, y)
     return np.ascontiguousarray(table, dtype=np.float64), y
 
