@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,21 +16,18 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from benchmarks.measuring import made_up, print_table
-from rarefit.knowledge.snapshot import shipped_snapshot
 from rarefit.storage.snapshots import Enrolment
 from rarefit.storage.system import System
 from rarefit.tables.dataset import Roles
 from rarefit.usecases.datasets import add_dataset
 
-CANDIDATES = 12  # a real rebuild scores them all, so its fixed costs matter less
 
-
-def main(datasets=2):
+def main(datasets=4):
     for name in [name for name in os.environ if name.startswith(("RAREFIT_", "PREFECT_"))]:
         del os.environ[name]
     with TemporaryDirectory() as folder, prefect_server(Path(folder)):
         runs = {n: rebuild(Path(folder, f"home-{n}"), n, datasets) for n in (1, 2)}
-    print(f"{datasets} datasets of 1,500 rows by 20 columns, {CANDIDATES} candidates\n")
+    print(f"{datasets} datasets of 1,500 rows by 20 columns, with every shipped candidate\n")
     print_table(
         [
             {
@@ -73,16 +69,9 @@ def warm_up():
 
 
 def prepare(datasets):
-    """The shipped base cut down to its best candidates, and new datasets that wait for it."""
-    shipped = shipped_snapshot()
-    best = [each["id"] for each in shipped.summary()["candidates"][:CANDIDATES]]
-    entries = [
-        entry.model_copy(update={"scores": scores})
-        for entry in shipped.entries
-        if (scores := {name: entry.scores[name] for name in best if name in entry.scores})
-    ]
+    """New datasets that wait for the next rebuild."""
     with System() as system:
-        system.snapshots.publish(replace(shipped, entries=tuple(entries)), "cut down")
+        system.home.mkdir()
         for seed in range(datasets):
             table, labels = made_up(1500, 20, positives=0.1, seed=seed)
             table.assign(label=labels).to_csv(path := system.home / "table.csv", index=False)
