@@ -128,7 +128,7 @@ def main(*chosen):
     for kind, make in among(KINDS).items():
         for times in (1, 10):
             table = make(times)
-            name = f"{kind}, {len(table):,} x {table.shape[1] - 1:,}"
+            name = f"{kind} x{times}"
             with tempfile.TemporaryDirectory() as folder:
                 table.to_csv(path := Path(folder, "table.csv"), index=False)
                 for interface, found in rows.items():

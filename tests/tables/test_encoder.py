@@ -41,3 +41,10 @@ def test_a_date_tells_its_weekday():
     dataset = as_dataset(pd.DataFrame({"day": days, "sunday": days.dt.day_of_week == 6}))
     _, matrix = fit_encoder(dataset)
     assert max(roc_auc_score(dataset.y, column) for column in matrix.T) == 1
+
+
+def test_a_long_table_is_encoded_as_its_parts_are():
+    dataset = as_dataset(payments(rows=60_000, rare=600))
+    encoder, matrix = fit_encoder(dataset)
+    parts = [encoder.transform(part) for part in np.array_split(dataset.values, 7)]
+    np.testing.assert_allclose(matrix, np.concatenate(parts), atol=1e-12)

@@ -81,8 +81,9 @@ def _standings(scores: Floats) -> Floats:
 
 def _mean_squared_differences(vectors: Floats) -> Floats:
     squares = np.vecdot(vectors, vectors)
-    between: Floats = np.maximum(squares[:, None] + squares - 2 * vectors @ vectors.T, 0)
-    return between / vectors.shape[1]
+    sums = np.maximum(squares[:, None] + squares - 2 * vectors @ vectors.T, 0)
+    means: Floats = sums / vectors.shape[1]
+    return means
 
 
 def _standardised(matrix: Floats, axis: int | None) -> Floats:

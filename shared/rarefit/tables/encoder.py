@@ -12,6 +12,7 @@ FIRST_LEVEL = 2  # a lookup table has rows for MISSING and UNSEEN, then one for 
 DATE_PARTS = 4
 SECONDS_A_DAY = 86_400
 _LARGEST_TO_SQUARE = 1e150
+_CELLS_IN_A_BLOCK = 2**17  # few enough to stay in the processor's cache
 
 
 def with_date_parts(values: Floats, dates: Integers) -> Floats:
@@ -66,6 +67,17 @@ class Encoder:
     gappy: Integers
 
     def transform(self, values: Floats) -> Floats:
+        rows = max(_CELLS_IN_A_BLOCK // values.shape[1], 1)
+        first = self._encode(values[:rows])
+        if len(values) <= rows:
+            return first
+        matrix = np.empty((len(values), first.shape[1]))
+        matrix[:rows] = first
+        for start in range(rows, len(values), rows):
+            matrix[start : start + rows] = self._encode(values[start : start + rows])
+        return matrix
+
+    def _encode(self, values: Floats) -> Floats:
         values = with_date_parts(values, self.dates)
         numbers = (values[:, self.numbers] - self.medians) / self.spreads
         numbers[np.isnan(numbers)] = 0.0

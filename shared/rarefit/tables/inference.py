@@ -99,7 +99,8 @@ def is_all_different_words(cells: Cells) -> bool:
     if len(head) < 90 or any(is_number(text) or dates.readings(text) for text in head):
         return False
     if cells.is_arrow_text:
-        return bool(pc.count_distinct(cells.data).as_py() == len(cells))
+        parts = cells.data[: 10 * _SAMPLE], cells.data
+        return all(pc.count_distinct(part).as_py() == len(part) for part in parts)
     return len(cells.coded.cells) == len(cells)
 
 
