@@ -1,4 +1,4 @@
-"""`home/` was made by rarefit 0.1.0 from generated tables. Every later release must open it."""
+"""rarefit 0.1.0 made `home/` and `backup.zip` from generated tables. Every release opens them."""
 
 import io
 import shutil
@@ -10,9 +10,12 @@ import pytest
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(autouse=True)
-def stored(home):
-    shutil.copytree(HERE / "home", home, dirs_exist_ok=True)
+@pytest.fixture(autouse=True, params=["home", "backup"])
+def stored(request, home, cli):
+    if request.param == "home":
+        shutil.copytree(HERE / "home", home, dirs_exist_ok=True)
+    else:
+        assert cli("restore", HERE / "backup.zip").code == 0
 
 
 @pytest.mark.parametrize("name", ["payments", "faults"])

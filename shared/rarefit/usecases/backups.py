@@ -67,10 +67,10 @@ def restore(system: System, path: Path, progress: Progress = unreported) -> Mani
     """Fill an unused deployment, on either database, with all of the backup or none of it."""
     with _reading(path) as archive:
         manifest: Manifest = orjson.loads(archive.read(MANIFEST))
-        if manifest["revision"] != REVISION:
+        if manifest["revision"] > REVISION:
             raise UnreadableArtifact(
-                f"{path} has database revision {manifest['revision']}, and this rarefit has "
-                f"{REVISION}. Restore it with the release that made it."
+                f"{path} has database revision {manifest['revision']}, and this rarefit knows up "
+                f"to {REVISION}. Upgrade rarefit."
             )
         with system.database.read() as connection:
             _require_unused(connection)
