@@ -1,4 +1,4 @@
-"""How long recommend, train and predict take, in Python.
+"""Recommending beside the paper's pymfe extraction and on large tables, and predicting one row.
 
 python -m benchmarks.speed CORPUS
 """
@@ -50,21 +50,9 @@ def in_python():
             "MB added": round(memory["peak"] - memory["before"]),
         }
     table, y = made_up(5_000, 20, 0.05)
-    classifier = rarefit.RarefitClassifier(time_budget=10)
-    new, _ = made_up(100_000, 20, 0.05, seed=1)
-    steps = {
-        "fit, 5,000 x 20, budget 10 s": (partial(classifier.fit, table, y), 1),
-        "predict 1 row of a DataFrame": (partial(classifier.predict, new.head(1)), 50),
-        "predict 100,000 rows": (partial(classifier.predict, new), 1),
-    }
-    for name, (work, repeats) in steps.items():
-        with peak_memory() as memory:
-            seconds = best_seconds(work, repeats)
-        yield {
-            "Python": name,
-            "Seconds": seconds,
-            "MB added": round(memory["peak"] - memory["before"]),
-        }
+    classifier = rarefit.RarefitClassifier(time_budget=10).fit(table, y)
+    predict = partial(classifier.predict, table.head(1))
+    yield {"Python": "predict 1 row", "Seconds": best_seconds(predict, repeats=50), "MB added": ""}
 
 
 def main(corpus):
