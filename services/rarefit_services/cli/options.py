@@ -100,6 +100,6 @@ class Ranking:
 
     def check(self, objective: str | None = None) -> None:
         """Refuse a bad option before a table is read and kept."""
-        from rarefit.usecases.requests import RecommendationRequest
+        from rarefit.recommender.options import RecommendOptions
 
-        RecommendationRequest.of(dataset_id="to come", objective=objective, **asdict(self))
+        RecommendOptions.of(objective=objective, **asdict(self))
