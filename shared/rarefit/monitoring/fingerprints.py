@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarefit.evaluation.sampling import row_hashes
-from rarefit.scoring.blocks import in_blocks
+from rarefit.tables.blocks import in_blocks
 from rarefit.tables.schema import Floats
 
 Fingerprints = NDArray[np.uint32]

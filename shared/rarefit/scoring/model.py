@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarefit.errors import InvalidInput
-from rarefit.scoring.blocks import in_blocks
 from rarefit.scoring.calibration import Calibration
 from rarefit.scoring.decision import Decision
 from rarefit.scoring.reasons import row_reasons
 from rarefit.scoring.scorers import Scorer
 from rarefit.tables.binding import bind_frame
+from rarefit.tables.blocks import in_blocks
 from rarefit.tables.dataset import Roles
 from rarefit.tables.encoder import Encoder
 from rarefit.tables.schema import Floats, Integers, Label, Schema

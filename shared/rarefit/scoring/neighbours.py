@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from rarefit.scoring.blocks import in_blocks
 from rarefit.scoring.steps import Affine, Step
+from rarefit.tables.blocks import in_blocks
 from rarefit.tables.schema import Floats, Integers
 
 _TIE = 1e-9  # distances this close, relative to their size, are equal

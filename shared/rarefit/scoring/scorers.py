@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rarefit.scoring.blocks import in_blocks
 from rarefit.scoring.steps import Step
+from rarefit.tables.blocks import in_blocks
 from rarefit.tables.schema import Floats, Integers
 
 _NUMBERS_IN_A_BLOCK = 2**17

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from rarefit.tables.blocks import in_blocks
 from rarefit.tables.schema import Floats, Integers
 
 MISSING = -2.0  # a blank category is a level of its own, beside `UNSEEN`
@@ -67,15 +68,7 @@ class Encoder:
     gappy: Integers
 
     def transform(self, values: Floats) -> Floats:
-        rows = max(_CELLS_IN_A_BLOCK // values.shape[1], 1)
-        first = self._encode(values[:rows])
-        if len(values) <= rows:
-            return first
-        matrix = np.empty((len(values), first.shape[1]))
-        matrix[:rows] = first
-        for start in range(rows, len(values), rows):
-            matrix[start : start + rows] = self._encode(values[start : start + rows])
-        return matrix
+        return in_blocks(self._encode, values, _CELLS_IN_A_BLOCK // values.shape[1])
 
     def _encode(self, values: Floats) -> Floats:
         values = with_date_parts(values, self.dates)
